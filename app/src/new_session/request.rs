@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use protocol::{
     Document, InvalidInput, ModeDescription, Request, SeatRequest,
     api::request::{CliHelpSection, FlagArity, SessionOptionDescription},
-    mode::{SeatAgentFieldName, SeatGroupDefaults},
+    mode::{RequestFieldForSeatAgent, SeatGroupDefaults},
 };
 
-use crate::FormValues;
+use crate::HtmlFormValues;
 
 /// The maximum number of seats for which the form shows a row.
 pub(super) const MAX_ROWS: usize = 20;
@@ -27,7 +27,7 @@ pub(super) fn row_field(group: &SeatGroupDefaults, row: usize) -> String {
 
 type ModeDescriptions = [Arc<ModeDescription>];
 
-impl FormValues {
+impl HtmlFormValues {
     /// Returns the fields that a preset saves: the settings and the context, but not the question.
     /// Consent to send the user's saved text about themselves (`my_background`) is not saved
     /// either, because each user must give it themselves.
@@ -191,7 +191,7 @@ impl FormValues {
         request: &mut Request,
     ) -> Result<(), InvalidInput> {
         for seat in mode.single_seats() {
-            let is_used = seat.field != SeatAgentFieldName::ContrarianBackend
+            let is_used = seat.field != RequestFieldForSeatAgent::ContrarianBackend
                 || request.contrarian_every.is_some();
             *request.seat_mut(seat.field) =
                 self.seat_or(&seat.option_name, None)?.filter(|_| is_used);

@@ -35,7 +35,8 @@ pub struct ManageSessionFormFields {
     review_on: String,
     outcome: String,
     outcome_note: String,
-    /// The values that the other fields had when the page was rendered, keyed by field name.
+    /// The values that the form's other fields had when the page was rendered, keyed by field name.
+    /// They show which fields the user has edited.
     seen: BTreeMap<String, String>,
 }
 
@@ -70,7 +71,7 @@ impl ManageSessionFormFields {
     async fn perform(self, engine: engine::Engine, id: protocol::SessionId) -> engine::Result<()> {
         use protocol::{
             InvalidInput,
-            archive::{MetadataPatch, NewShareLink},
+            archive::{CreateShareLinkRequest, MetadataPatch},
         };
 
         let number = crate::form::optional::<u32>("number", &self.number, "a whole number")?;
@@ -88,8 +89,10 @@ impl ManageSessionFormFields {
             "decide" => engine.archive().update_metadata(&id, self.decision()).await.map(drop),
             "share" => {
                 let expires_in_seconds = number.map(|days| days.saturating_mul(24 * 3600));
-                let new =
-                    NewShareLink { include_materials: !self.switch.is_empty(), expires_in_seconds };
+                let new = CreateShareLinkRequest {
+                    include_materials: !self.switch.is_empty(),
+                    expires_in_seconds,
+                };
                 engine.archive().share(&id, new).await.map(drop)
             }
             "revoke" => engine.archive().revoke_share(&id, &self.text).await,

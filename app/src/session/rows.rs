@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use leptos::prelude::*;
 use protocol::{Event, SeatId, SessionState};
-use transcript::{PendingSeatQuestion, Transcript};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 use super::{
     live::LiveSession,
@@ -67,10 +67,11 @@ fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<TranscriptRow> {
                 push_notes(&mut rows, entry.seq);
                 rows.push(TranscriptRow::Entry(entry.seq));
             }
-            // These events are shown with the quick replies instead.
+            // These events get no transcript row, because they are shown with the quick replies
+            // (follow-up questions that one model answers).
             Event::Asked { .. }
             | Event::Answered { .. }
-            | Event::TurnFailed { round: PendingSeatQuestion::ROUND, .. } => {}
+            | Event::TurnFailed { round: PendingQuestionToSeat::ROUND, .. } => {}
             _ => rows.push(TranscriptRow::Entry(entry.seq)),
         }
     }

@@ -104,7 +104,8 @@ pub trait Conversation: Send {
 /// The state of a stored login that all of a backend's seats share.
 #[derive(Debug, Clone, Copy)]
 pub struct SharedLoginFreshness {
-    /// Whether the token is expected to stay valid for some time without being renewed.
+    /// Whether the shared login's access token is expected to stay valid for some time without
+    /// being renewed.
     pub fresh: bool,
 }
 
@@ -163,7 +164,7 @@ fn data_url(image: &Arc<Image>) -> String {
 
 /// A progress report that a backend sends while a turn is running.
 #[derive(Debug, Clone, PartialEq)]
-pub enum ProgressSignal {
+pub enum TurnProgressUpdate {
     Chunk(ReplyChunk),
     /// The backend is still working, but has no output to show.
     Alive,
@@ -171,7 +172,7 @@ pub enum ProgressSignal {
     Accepted,
 }
 
-pub type Signals = tokio::sync::mpsc::UnboundedSender<ProgressSignal>;
+pub type Signals = tokio::sync::mpsc::UnboundedSender<TurnProgressUpdate>;
 
 /// The result of one turn, with what it used.
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,9 @@ use std::{
 
 use agents::{BackendRegistry, SeatSetup};
 use protocol::Agent;
-use sandbox::{FileSystemView, ProcessTempRoot, ResourceLimits, SandboxConfig, SandboxMechanism};
+use sandbox::{
+    ProcessTempRoot, ResourceLimits, SandboxConfig, SandboxMechanism, SandboxReadablePaths,
+};
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -30,7 +32,8 @@ pub struct SharedEngineState {
 }
 
 impl SharedEngineState {
-    /// Creates the host, and removes any workspaces that a crash left behind.
+    /// Creates the state that this process's sessions share, and removes any workspaces (folders in
+    /// which seats work) that a crash left behind.
     pub fn new(config: Config) -> Result<Arc<Self>> {
         let backends = BackendRegistry::new(&config.env, config.backends.clone());
         let backends = backends.map(Arc::new).map_err(|reason| {
@@ -129,7 +132,7 @@ impl SharedEngineState {
         let home = self.config.env.home();
         let private = self.private_paths();
         let survey = tokio::task::spawn_blocking(move || {
-            FileSystemView::survey(&granted, home.as_deref(), &private)
+            SandboxReadablePaths::survey(&granted, home.as_deref(), &private)
         })
         .await;
         let view =

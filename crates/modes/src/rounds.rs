@@ -2,25 +2,25 @@
 
 use protocol::{
     Ending, Event, Seat, SeatId, Turn,
-    mode::{RoundPhase, SpeakingOrder, StopRule},
+    mode::{SpeakingOrder, SpeakingStepInRound, StopRule},
 };
 use transcript::Transcript;
 
 use crate::{TurnRequest, turns::last_turn_number};
 
 /// The state of the argument: seats are due to speak, it is waiting for guidance, or it is over.
-pub(crate) enum RoundProgress {
+pub(crate) enum NextArgumentStep {
     Speak(Vec<TurnRequest>),
     Wait,
     Over(Ending),
 }
 
-pub(crate) fn progress(transcript: &Transcript) -> RoundProgress {
+pub(crate) fn progress(transcript: &Transcript) -> NextArgumentStep {
     let spec = &transcript.spec;
     if transcript.mode.stop_rules.contains(&StopRule::Concession)
         && transcript.concession().is_some()
     {
-        return RoundProgress::Over(Ending::Concession);
+        return NextArgumentStep::Over(Ending::Concession);
     }
 
     let round = transcript.round().max(1);
@@ -38,24 +38,24 @@ pub(crate) fn progress(transcript: &Transcript) -> RoundProgress {
             let has_listener = ending.is_none() || spec.judge().is_some();
             let unguided = spec.interactive && transcript.guided_through < round;
             if unguided && has_listener && !transcript.is_wrapping_up() {
-                return RoundProgress::Wait;
+                return NextArgumentStep::Wait;
             }
             if let Some(ending) = ending {
-                return RoundProgress::Over(ending);
+                return NextArgumentStep::Over(ending);
             }
             // A log imported from elsewhere may already hold turns of later rounds, so this looks
             // for the first round that still has a turn to take.
             let mut later = (round + 1..=spec.rounds).map(|round| pending_turns(transcript, round));
             match later.find(|requests| !requests.is_empty()) {
                 Some(next) => requests = next,
-                None => return RoundProgress::Over(Ending::Rounds),
+                None => return NextArgumentStep::Over(Ending::Rounds),
             }
         }
     }
     if transcript.is_wrapping_up() {
-        RoundProgress::Over(Ending::WrappedUp)
+        NextArgumentStep::Over(Ending::WrappedUp)
     } else {
-        RoundProgress::Speak(requests)
+        NextArgumentStep::Speak(requests)
     }
 }
 
@@ -67,7 +67,7 @@ pub(crate) fn winner_by_concession(transcript: &Transcript) -> Option<SeatId> {
 
 /// Returns the turns of `round` that have not been taken yet and are ready to start.
 fn pending_turns(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
-    let turns = |phase: &RoundPhase| match phase.schedule {
+    let turns = |phase: &SpeakingStepInRound| match phase.schedule {
         SpeakingOrder::Sequential => next_in_sequence(transcript, phase, round),
         SpeakingOrder::Parallel => in_parallel(transcript, seats_in(transcript, phase), round),
         SpeakingOrder::BetweenRounds => Vec::new(),
@@ -95,12 +95,16 @@ fn between_rounds(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
 
 fn seats_in<'a>(
     transcript: &'a Transcript,
-    phase: &'a RoundPhase,
+    phase: &'a SpeakingStepInRound,
 ) -> impl Iterator<Item = &'a Seat> {
     transcript.spec.seats.iter().filter(|seat| phase.roles.contains(&seat.role))
 }
 
-fn next_in_sequence(transcript: &Transcript, phase: &RoundPhase, round: u32) -> Vec<TurnRequest> {
+fn next_in_sequence(
+    transcript: &Transcript,
+    phase: &SpeakingStepInRound,
+    round: u32,
+) -> Vec<TurnRequest> {
     let number = last_turn_number(transcript, |_, _| true) + 1;
     let yet_to_speak = seats_in(transcript, phase).find(|seat| !transcript.spoke(&seat.id, round));
     Vec::from_iter(yet_to_speak.map(|seat| TurnRequest {

@@ -6,7 +6,7 @@ use protocol::{
 
 /// A borrowed view of the parts of a review's transcript that this crate needs.
 #[derive(Clone, Copy)]
-pub struct ReviewTranscriptView<'a> {
+pub struct BorrowedReviewTranscript<'a> {
     pub spec: &'a SessionSpec,
     pub change: &'a Change,
     /// The log entries in reading order, which is not always the order in which they happened.
@@ -63,7 +63,7 @@ pub(crate) struct PendingFindOrCheckStep<'a> {
     pub failed: Option<(i64, Failure)>,
 }
 
-impl<'a> ReviewTranscriptView<'a> {
+impl<'a> BorrowedReviewTranscript<'a> {
     /// Returns the log entries in the order in which they happened.
     pub(crate) fn events(&self) -> Vec<&'a LogEntry> {
         let mut events: Vec<&LogEntry> = self.entries.iter().collect();
@@ -98,7 +98,8 @@ impl<'a> ReviewTranscriptView<'a> {
         })
     }
 
-    /// Returns all the remaining tasks, in the order in which they should run.
+    /// Returns the steps of finding faults and checking findings that the seats have yet to
+    /// complete, in the order in which they should run.
     pub(crate) fn tasks(&self, ledger: &crate::FindingLedger) -> Vec<PendingFindOrCheckStep<'a>> {
         let seats = || self.spec.seats.iter().map(|seat| &seat.id);
         let mut tasks = Vec::new();

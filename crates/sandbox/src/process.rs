@@ -1,4 +1,5 @@
-//! Starts an agent under its warden, and stops it.
+//! Starts an agent under its warden (a helper process that can end the agent's whole process tree),
+//! and stops it.
 
 use std::{
     collections::BTreeMap,
@@ -17,7 +18,7 @@ use tokio::{
 };
 
 use crate::{
-    FileSystemView, ResourceLimits, SandboxMechanism,
+    ResourceLimits, SandboxMechanism, SandboxReadablePaths,
     gateway::CERTIFICATE_VARIABLES,
     plan::{LaunchPlan, SandboxRestrictions},
     programs, secrets, warden,
@@ -34,13 +35,13 @@ const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 #[derive(Debug, Clone)]
 pub struct SandboxConfig {
     pub mechanism: SandboxMechanism,
-    pub view: Arc<FileSystemView>,
+    pub view: Arc<SandboxReadablePaths>,
     pub bounds: ResourceLimits,
 }
 
 /// Everything that is needed to start an agent's process.
 #[derive(Debug, Clone)]
-pub struct ProcessLaunch<'a> {
+pub struct AgentProcessSpec<'a> {
     pub program: PathBuf,
     pub args: Vec<String>,
     /// The agent's complete environment. No variables are inherited.
@@ -62,7 +63,7 @@ pub struct SupervisedProcess {
     stderr: Option<JoinHandle<String>>,
 }
 
-impl ProcessLaunch<'_> {
+impl AgentProcessSpec<'_> {
     pub async fn spawn(self) -> io::Result<(SupervisedProcess, ChildStdin, ChildStdout)> {
         let Self { mut program, args, mut env, cwd, workspace, temp, confined } = self;
         let mut restrictions = None;
@@ -177,7 +178,8 @@ impl SupervisedProcess {
     }
 
     fn send_terminate(&self) {
-        // `id` is `None` once the warden has been reaped, so this is never someone else's pid.
+        // `id` is `None` once the warden (the helper process that the agent runs under) has been
+        // reaped, so this is never another process's pid.
         if let Some(pid) = self.warden.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(pid, Signal::TERM);
         }

@@ -7,7 +7,7 @@ use review::ReviewReport;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{SeatQuestionAndAnswer, Transcript};
+use crate::{QuestionToSeatWithAnswer, Transcript};
 use protocol::{
     CheckedQuotation, Event, Failure, Mode, OpeningAndFinalVotes, Seat, SeatId, SessionId,
     SessionState, Spend, Turn, Verdict, WorkspaceSnapshot,
@@ -34,7 +34,8 @@ pub struct SessionReport<'a> {
     pub earlier_verdicts: Vec<&'a Verdict>,
     /// The last draft in the critique mode, or the seat's reply in the prompt mode.
     pub result: Option<&'a str>,
-    /// The critic's last turn, if a critique ended without its concession.
+    /// The text of the critic's last turn, if a session in the critique mode ended without the
+    /// critic accepting the draft.
     pub objections: Option<&'a str>,
     /// The results of a code review. Sessions in other modes do not have these fields.
     #[serde(flatten)]
@@ -135,7 +136,7 @@ impl Transcript {
 }
 
 fn question_report(
-    SeatQuestionAndAnswer { text, seat, answer, quotes, failure, .. }: SeatQuestionAndAnswer,
+    QuestionToSeatWithAnswer { text, seat, answer, quotes, failure, .. }: QuestionToSeatWithAnswer,
 ) -> FollowUpQuestionAndAnswer {
     FollowUpQuestionAndAnswer {
         text,

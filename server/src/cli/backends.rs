@@ -5,8 +5,8 @@ use std::{io::IsTerminal, path::PathBuf};
 use clap::{Args, Subcommand, ValueEnum};
 use engine::{Error, Result};
 use protocol::{
-    BackendKind, BackendSource, BackendStatus, BackendTest, InvalidInput, Price, PriceTableStatus,
-    ReplacePriceTableRequest, SaveBackendRequest,
+    BackendKind, BackendSource, BackendStatus, BackendTestResult, InvalidInput, Price,
+    PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest,
 };
 use reqwest::Method;
 
@@ -22,7 +22,7 @@ pub enum BackendsSubcommand {
     },
     /// Add a backend, or replace one that was added. Its key is asked for, and stored encrypted
     Add {
-        /// The name that seats use for it
+        /// The name that seats use for the backend
         name: String,
         /// anthropic, openai, gemini, openrouter, deepseek, mistral, groq, xai, azure, ollama,
         /// compatible, responses, gemini-cli or opencode [default: its name]
@@ -40,7 +40,7 @@ pub enum BackendsSubcommand {
     /// Change a backend's default model, context size, images, headers or prices
     #[command(arg_required_else_help = true)]
     Set {
-        /// Any backend, wherever it is set up
+        /// The name of the backend to change, wherever it is set up
         name: String,
         #[command(flatten)]
         details: BackendSettingsArgs,
@@ -50,7 +50,7 @@ pub enum BackendsSubcommand {
         #[command(subcommand)]
         action: Option<PricesSubcommand>,
     },
-    /// Make one tiny model call
+    /// Test a backend with one tiny model call
     Test {
         #[arg(value_name = "BACKEND[:MODEL]")]
         name: String,
@@ -79,7 +79,7 @@ pub struct BackendSettingsArgs {
     /// The most context that a seat may use. 0 clears it
     #[arg(long, value_name = "TOKENS")]
     context_tokens: Option<u32>,
-    /// Whether its models take images
+    /// Whether the backend's models take images
     #[arg(long)]
     images: Option<ImageSupportSetting>,
     /// An HTTP header for each request, stored encrypted. An empty value removes it
@@ -157,7 +157,7 @@ pub async fn run(
             super::doctor::show(&[&status], &serde_json::json!(status), context);
         }
         BackendsSubcommand::Test { name } => {
-            let test: BackendTest = match &connection {
+            let test: BackendTestResult = match &connection {
                 EngineConnection::Local(engine) => engine.backends().test(&name).await?,
                 EngineConnection::Remote(remote) => {
                     remote.call(Method::POST, &format!("{}/test", path(&name)), None).await?

@@ -10,7 +10,7 @@ use super::{
     message::{ChatMessage, ParsedModelOutput},
     ollama, responses,
 };
-use crate::{ProgressSignal, http::failure_in_stream, reading::ReplyBuilder};
+use crate::{TurnProgressUpdate, http::failure_in_stream, reading::ReplyBuilder};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ApiProtocol {
@@ -87,7 +87,8 @@ impl ApiProtocol {
         body
     }
 
-    /// Reads one event of a stream, or the whole reply of a server that does not stream.
+    /// Reads one event of a model API's streamed reply into `answer` and `builder`. If the server
+    /// does not stream, `event` is the whole reply.
     pub fn read(
         self,
         event: &Value,
@@ -96,7 +97,7 @@ impl ApiProtocol {
     ) -> Result<(), Failure> {
         // Gemini wraps its errors in a list.
         let event = event.get(0).unwrap_or(event);
-        builder.signal(ProgressSignal::Alive);
+        builder.signal(TurnProgressUpdate::Alive);
         let read = match self {
             Self::Chat => chat::read(event, answer, builder),
             Self::Responses => responses::read(event, answer, builder),
@@ -107,7 +108,8 @@ impl ApiProtocol {
                 Ok(())
             }
         };
-        // The event was read before its error is returned, since it may still report usage.
+        // A stream event is checked for an error only after it has been read, because an event with
+        // an error may still report token usage.
         if event["error"].is_null() { read } else { Err(failure_in_stream(event)) }
     }
 }

@@ -9,10 +9,10 @@ pub(crate) mod vault;
 
 use agents::{BackendSettings, RegisteredBackend};
 use protocol::{
-    Agent, BackendSource, BackendStatus, BackendTest, InvalidInput, SaveBackendRequest,
+    Agent, BackendSource, BackendStatus, BackendTestResult, InvalidInput, SaveBackendRequest,
     pages::BackendDescription,
 };
-use store::{BackendRecord, Store};
+use store::{Store, StoredBackendSettings};
 
 pub(crate) use self::{
     status::BackendStatusCache,
@@ -25,13 +25,15 @@ impl SharedEngineState {
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
         let (records, ()) =
             tokio::try_join!(async { Ok(store.backends().all().await?) }, self.load_prices(store))?;
-        let known = |record: &BackendRecord| Some((record.name.clone(), self.settings_of(record)?));
+        let known =
+            |record: &StoredBackendSettings| Some((record.name.clone(), self.settings_of(record)?));
         self.backends.set_stored(&records.iter().filter_map(known).collect());
         Ok(())
     }
 }
 
-/// The use cases for managing backends and their prices.
+/// The engine's operations for adding, testing and removing backends, and for managing the table of
+/// model prices.
 #[derive(Clone, Copy)]
 pub struct BackendManager<'a> {
     pub(crate) engine: &'a Engine,
@@ -82,7 +84,8 @@ impl BackendManager<'_> {
             InvalidInput::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
         })?;
         let earlier = store.backends().all().await?.into_iter().find(|record| record.name == name);
-        let earlier = earlier.unwrap_or(BackendRecord { name, ..BackendRecord::default() });
+        let earlier =
+            earlier.unwrap_or(StoredBackendSettings { name, ..StoredBackendSettings::default() });
         let mut record = host.updated_record(&earlier, &new)?;
         let entry = self.validated_entry(&record, &new)?;
         let listed = entry.backend.status(&host.scratch()?).await;
@@ -123,7 +126,7 @@ impl BackendManager<'_> {
     /// this machine, such as one that `config.toml` overrides.
     fn validated_entry(
         &self,
-        record: &BackendRecord,
+        record: &StoredBackendSettings,
         new: &SaveBackendRequest,
     ) -> std::result::Result<RegisteredBackend, InvalidInput> {
         let host = &self.engine.host;
@@ -189,7 +192,7 @@ impl BackendManager<'_> {
     }
 
     /// Makes one tiny model call to `agent`, which is `BACKEND[:MODEL]`.
-    pub async fn test(&self, agent: &str) -> Result<BackendTest> {
+    pub async fn test(&self, agent: &str) -> Result<BackendTestResult> {
         self.require_may_manage()?;
         let host = &self.engine.host;
         let agent = agent.parse::<Agent>().map_err(Error::NotFound)?;

@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use modes::TurnRequest;
 use protocol::{ConfiguredLimits, Event, Failure, SeatId, Usage};
 
-use super::{SessionDriver, log::LogWriteError};
+use super::{SessionDriver, log::SessionLogWriteError};
 
 pub(super) enum TurnOutcome {
     Done,
-    /// The turn was not taken, for a reason such as a pause that the driver will find when it
-    /// chooses its next action.
+    /// The turn was not taken, for a reason such as a pause. The loop that runs the session finds
+    /// that reason when it chooses its next action.
     Deferred,
     Failed(Failure),
 }
@@ -21,7 +21,7 @@ impl SessionDriver<'_> {
         failure: &Failure,
         usage: Usage,
         retry_at: Option<Timestamp>,
-    ) -> Result<(), LogWriteError> {
+    ) -> Result<(), SessionLogWriteError> {
         let number = request.number;
         let round = request.round;
         let seat = request.seat.id.clone();

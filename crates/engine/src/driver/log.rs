@@ -1,5 +1,5 @@
-//! A driver's access to its session's log. The driver writes only through this module, and learns
-//! of steering through it.
+//! Access to a session's log for its driver, the task that runs the session. The driver writes only
+//! through this module, and learns through it of users' actions, such as a note or a stop.
 //!
 //! Every write verifies and renews the lease in the same transaction. A failed write is retried,
 //! because it may hold a turn that has been paid for, unless the database has refused it
@@ -29,9 +29,10 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 const COMMAND_RETRY_TIMEOUT: Duration = Duration::from_secs(30);
 const SHUTDOWN_RETRY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The reason that a driver cannot write to its session any more.
+/// The reason that a driver (the task that runs one session) cannot write to the session's log any
+/// more.
 #[derive(Debug)]
-pub(super) enum LogWriteError {
+pub(super) enum SessionLogWriteError {
     /// Another process has acquired the lease, or the lease has been revoked.
     Lost,
     Store(store::Error),
@@ -56,7 +57,7 @@ pub(super) type Blob = (String, Vec<u8>);
 struct PendingLogWrite<'a> {
     events: &'a [Event],
     blobs: &'a [Blob],
-    /// The model calls to charge.
+    /// The model calls to add to the spending records.
     calls: &'a [(Agent, Usage)],
     /// If set, the events are written only if this is still the log's last sequence number.
     expected_seq: Option<i64>,
@@ -145,8 +146,8 @@ impl SessionLog {
         self.shutdown.is_cancelled()
     }
 
-    pub fn ensure_lease_held(&self) -> Result<(), LogWriteError> {
-        if self.lost.is_cancelled() { Err(LogWriteError::Lost) } else { Ok(()) }
+    pub fn ensure_lease_held(&self) -> Result<(), SessionLogWriteError> {
+        if self.lost.is_cancelled() { Err(SessionLogWriteError::Lost) } else { Ok(()) }
     }
 
     /// Returns a token that is cancelled when the turns in flight must end: on a stop, a shutdown
@@ -163,7 +164,11 @@ impl SessionLog {
         self.interruption().run_until_cancelled(tokio::time::timeout(max_wait, new_events)).await;
     }
 
-    pub async fn append(&self, events: Vec<Event>, blobs: &[Blob]) -> Result<(), LogWriteError> {
+    pub async fn append(
+        &self,
+        events: Vec<Event>,
+        blobs: &[Blob],
+    ) -> Result<(), SessionLogWriteError> {
         let calls: Vec<_> = events.iter().filter_map(|event| self.model_call_in(event)).collect();
         self.write(PendingLogWrite {
             events: &events,
@@ -181,7 +186,7 @@ impl SessionLog {
         &self,
         events: Vec<Event>,
         blobs: &[Blob],
-    ) -> Result<(), LogWriteError> {
+    ) -> Result<(), SessionLogWriteError> {
         self.write(PendingLogWrite { events: &events, blobs, ..PendingLogWrite::default() })
             .await
             .map(drop)
@@ -202,8 +207,8 @@ impl SessionLog {
         calls.is_empty() || charge.await.is_ok()
     }
 
-    /// Enters `state` if nothing has happened since event `seq`.
-    pub async fn enter(&self, state: SessionState, seq: i64) -> Result<(), LogWriteError> {
+    /// Puts the session in `state`, if its log has no event after `seq`.
+    pub async fn enter(&self, state: SessionState, seq: i64) -> Result<(), SessionLogWriteError> {
         self.write(PendingLogWrite {
             events: &[Event::State { state }],
             expected_seq: Some(seq),
@@ -213,9 +218,13 @@ impl SessionLog {
         .map(drop)
     }
 
-    /// Enters `state` and releases the lease, if nothing has happened since event `seq`. Returns
-    /// whether it did.
-    pub async fn release(&self, state: SessionState, seq: i64) -> Result<bool, LogWriteError> {
+    /// Puts the session in `state` and releases the lease, if its log has no event after `seq`.
+    /// Returns whether it did.
+    pub async fn release(
+        &self,
+        state: SessionState,
+        seq: i64,
+    ) -> Result<bool, SessionLogWriteError> {
         self.write(PendingLogWrite {
             events: &[Event::State { state }],
             expected_seq: Some(seq),
@@ -225,25 +234,25 @@ impl SessionLog {
         .await
     }
 
-    async fn write(&self, write: PendingLogWrite<'_>) -> Result<bool, LogWriteError> {
+    async fn write(&self, write: PendingLogWrite<'_>) -> Result<bool, SessionLogWriteError> {
         let mut writes = self.writes.lock().await;
         *writes += 1;
         let mut failing_since: Option<Instant> = None;
         loop {
             let error = match self.try_write(&write, *writes).await {
-                Err(LogWriteError::Store(error @ store::Error::Refused(_))) => {
+                Err(SessionLogWriteError::Store(error @ store::Error::Refused(_))) => {
                     return Err(self.record_refusal(&write, error).await);
                 }
-                Err(LogWriteError::Store(error))
+                Err(SessionLogWriteError::Store(error))
                     if !matches!(error, store::Error::Unreadable(_)) =>
                 {
                     error
                 }
                 // The calls are charged only if this was the first try, because an earlier try that
                 // seemed to fail may have been stored and charged.
-                Err(LogWriteError::Lost) if failing_since.is_none() => {
+                Err(SessionLogWriteError::Lost) if failing_since.is_none() => {
                     self.charge(write.calls).await;
-                    return Err(LogWriteError::Lost);
+                    return Err(SessionLogWriteError::Lost);
                 }
                 outcome => return outcome,
             };
@@ -255,7 +264,7 @@ impl SessionLog {
                 || (self.holder() == LeaseHolderKind::Command
                     && since.elapsed() > COMMAND_RETRY_TIMEOUT);
             if gives_up {
-                return Err(LogWriteError::Store(error));
+                return Err(SessionLogWriteError::Store(error));
             }
             if !matches!(error, store::Error::Unreachable(_)) {
                 // Renew the lease, because another worker would pay for the same turn if it
@@ -270,7 +279,7 @@ impl SessionLog {
         &self,
         write: &PendingLogWrite<'_>,
         error: store::Error,
-    ) -> LogWriteError {
+    ) -> SessionLogWriteError {
         tracing::error!("{error}");
         self.host.last_refused_write.set(RefusedDatabaseWrite {
             session: self.lease.id.clone(),
@@ -278,7 +287,7 @@ impl SessionLog {
             events: write.events.to_vec(),
             calls: write.calls.to_vec(),
         });
-        LogWriteError::Refused { error, charged: self.charge(write.calls).await }
+        SessionLogWriteError::Refused { error, charged: self.charge(write.calls).await }
     }
 
     /// Tries the write once, renewing the lease. Returns whether the events are in the log
@@ -287,7 +296,7 @@ impl SessionLog {
         &self,
         write: &PendingLogWrite<'_>,
         number: i64,
-    ) -> Result<bool, LogWriteError> {
+    ) -> Result<bool, SessionLogWriteError> {
         let attempt = async {
             let Some(mut session) = self.store.sessions().lock(&self.lease.id).await? else {
                 return Ok(None);
@@ -301,7 +310,7 @@ impl SessionLog {
             let already_written = !write.events.is_empty() && session.last_write == number;
             let should_write =
                 !already_written && write.expected_seq.is_none_or(|seq| seq == session.last_seq);
-            // This driver was presumed dead while it could not reach the database, but no other
+            // This process was presumed dead while it could not reach the database, but no other
             // process took over, so the session is marked as running again.
             if matches!(session.summary.state, SessionState::Queued | SessionState::Interrupted) {
                 new_events.extend(session.enter(SessionState::Running).await?);
@@ -327,7 +336,7 @@ impl SessionLog {
             session.commit().await?;
             Ok(Some((new_events, should_write || already_written)))
         };
-        match attempt.await.map_err(LogWriteError::Store)? {
+        match attempt.await.map_err(SessionLogWriteError::Store)? {
             Some((new_events, written)) => {
                 self.apply_events(new_events);
                 Ok(written)
@@ -335,7 +344,7 @@ impl SessionLog {
             None => {
                 self.lost.cancel();
                 self.interruption().cancel();
-                Err(LogWriteError::Lost)
+                Err(SessionLogWriteError::Lost)
             }
         }
     }

@@ -8,7 +8,7 @@ use super::{
     SessionDriver,
     attempt::ModelCallResult,
     failures::TurnOutcome,
-    log::LogWriteError,
+    log::SessionLogWriteError,
     retry::{RetryDecision, TurnRetryCounts},
 };
 
@@ -16,7 +16,8 @@ pub(super) enum ContextReductionOutcome {
     Shrunk,
     /// The seat's context cannot be made any smaller.
     Exhausted,
-    /// The summary could not be written, and the turn ends with this outcome.
+    /// The summary that was to replace earlier rounds in the seat's context could not be written,
+    /// and the seat's turn ends with this outcome.
     Failed(TurnOutcome),
 }
 
@@ -26,7 +27,7 @@ impl SessionDriver<'_> {
     pub(super) async fn shrink_context(
         &self,
         request: &TurnRequest,
-    ) -> Result<ContextReductionOutcome, LogWriteError> {
+    ) -> Result<ContextReductionOutcome, SessionLogWriteError> {
         let seat = request.seat.id.clone();
         let shrink = modes::shrink(&self.log.transcript(), request);
         let event = match shrink {
@@ -52,7 +53,7 @@ impl SessionDriver<'_> {
         &self,
         request: &TurnRequest,
         through_round: u32,
-    ) -> Result<Result<Event, ContextReductionOutcome>, LogWriteError> {
+    ) -> Result<Result<Event, ContextReductionOutcome>, SessionLogWriteError> {
         let mut overflow_count = 0;
         let mut policy = TurnRetryCounts::new(&self.log.transcript(), request.number);
         loop {

@@ -11,11 +11,11 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use modes::NextStep;
 use protocol::{Event, SeatId, Turn};
 use serde::{Serialize, de::DeserializeOwned};
-use transcript::{PendingSeatQuestion, Transcript};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 use super::{
     SessionDriver,
-    log::{Blob, LogWriteError},
+    log::{Blob, SessionLogWriteError},
     off_thread,
 };
 
@@ -43,17 +43,18 @@ fn read_workspace_files(turn: &Path) -> Option<(Event, Vec<Blob>)> {
     Some((saved, blobs.into_iter().map(decode).collect::<Option<_>>()?))
 }
 
-async fn mark_if_charged(turn: &Path, write_error: &LogWriteError) {
-    if matches!(write_error, LogWriteError::Refused { charged: true, .. }) {
+async fn mark_if_charged(turn: &Path, write_error: &SessionLogWriteError) {
+    if matches!(write_error, SessionLogWriteError::Refused { charged: true, .. }) {
         let path = turn.with_extension(CHARGED_EXTENSION);
-        // If the marker cannot be written, the call is charged twice, which errs on the safe side
-        // for a spending cap.
+        // The marker file records that this turn's model call has been counted as spending. If it
+        // cannot be written, the call is counted twice, which errs on the safe side for a spending
+        // cap.
         let _ = off_thread(move || write(&path, &true)).await;
     }
 }
 
-/// Returns the turn files in `folder`, oldest first, because the newest state of a shared workspace
-/// must be stored last.
+/// Returns the files in `folder` that each hold a finished turn which is not yet in the database.
+/// The oldest comes first, because the newest state of a shared workspace must be stored last.
 fn turn_files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
@@ -94,7 +95,8 @@ fn turn_number_for(turn: &Turn, transcript: &Transcript) -> Option<u32> {
     request.map(|request| request.number).or(was_in_flight.then_some(turn.number))
 }
 
-/// Returns whether the session has moved past `turn`, so that it will never be expected again.
+/// Returns whether a turn that is not being requested now can never be requested later. That is
+/// always so for a judge's turn.
 fn is_obsolete(turn: &Turn, transcript: &Transcript) -> bool {
     turn.seat == SeatId::Judge
         || turn.round < transcript.round()
@@ -111,7 +113,7 @@ impl SessionDriver<'_> {
         turn: &Turn,
         saved: Option<Event>,
         blobs: Vec<Blob>,
-        write_error: &LogWriteError,
+        write_error: &SessionLogWriteError,
     ) {
         let folder = self.unsaved_folder();
         let path = folder.join(format!("{}.{TURN_EXTENSION}", turn.number));
@@ -121,7 +123,7 @@ impl SessionDriver<'_> {
         mark_if_charged(&path, write_error).await;
     }
 
-    pub(super) async fn recover_unsaved(&self) -> Result<(), LogWriteError> {
+    pub(super) async fn recover_unsaved(&self) -> Result<(), SessionLogWriteError> {
         let folder = self.unsaved_folder();
         for path in off_thread(move || turn_files(&folder)).await {
             if let Err(write_error) = self.recover_turn(&path).await {
@@ -134,7 +136,7 @@ impl SessionDriver<'_> {
         Ok(())
     }
 
-    async fn recover_turn(&self, path: &Path) -> Result<(), LogWriteError> {
+    async fn recover_turn(&self, path: &Path) -> Result<(), SessionLogWriteError> {
         let file = path.to_owned();
         let read_all = move || {
             Some((
@@ -145,8 +147,9 @@ impl SessionDriver<'_> {
         };
         let Some((turn, files, is_charged)) = off_thread(read_all).await else { return Ok(()) };
         let transcript = self.log.transcript();
-        // An ordinary turn stays on disk until the open follow-up question has been answered.
-        if transcript.open_question.is_some() && turn.round != PendingSeatQuestion::ROUND {
+        // While a follow-up question awaits its quick reply, any other turn stays on disk and is
+        // not stored in the database.
+        if transcript.open_question.is_some() && turn.round != PendingQuestionToSeat::ROUND {
             return Ok(());
         }
         if let Some(number) = turn_number_for(&turn, &transcript) {

@@ -17,7 +17,7 @@ pub struct QueuedBatch {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Batch {
     pub id: SessionId,
-    /// Whether no session in the batch is running or waiting for a worker.
+    /// Whether no session in the batch is queued, running or waiting for a usage limit to end.
     pub done: bool,
     /// One row for each job, in order. Sessions that were deleted, or that the caller may not read,
     /// are left out.
@@ -31,7 +31,7 @@ pub struct BatchSessionResult {
     pub question: String,
     pub status: Status,
     pub answer: Option<String>,
-    /// The option that the judge chose.
+    /// The judge's choice among the possible answers that the session was given, if it made one.
     pub option: Option<String>,
     /// The session's cost. Absent unless every call had a known price.
     pub cost_usd: Option<f64>,

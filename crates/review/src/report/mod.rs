@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::markdown::{details, severity_label};
-use crate::{FindOrCheckStep, FindingLedger, ReviewTranscriptView};
+use crate::{BorrowedReviewTranscript, FindOrCheckStep, FindingLedger};
 
 const MAX_REMARK_BYTES: usize = 2_000;
 
@@ -34,7 +34,7 @@ pub struct ReviewResults {
     /// One sentence for each reason why the review is incomplete. An incomplete review never passes
     /// the `--fail-on` check.
     pub unfinished: Vec<String>,
-    pub remarks: Vec<ReplyWithoutFindings>,
+    pub remarks: Vec<ReplyThatReportedNothing>,
     /// The number of files that at least one seat has read.
     pub files_read: usize,
     pub commit: Option<String>,
@@ -48,7 +48,7 @@ pub struct ReviewResults {
 
 /// What a seat wrote when it reported nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-pub struct ReplyWithoutFindings {
+pub struct ReplyThatReportedNothing {
     pub seat: SeatId,
     pub text: String,
 }
@@ -75,7 +75,7 @@ pub struct ReviewReport {
     pub unread: Vec<UnreviewedFile>,
     /// One sentence for each reason why the review is incomplete.
     pub unfinished: Vec<String>,
-    pub remarks: Vec<ReplyWithoutFindings>,
+    pub remarks: Vec<ReplyThatReportedNothing>,
     /// The review's outcome at each `--fail-on` severity threshold, keyed by `high`, `medium` and
     /// `low`.
     pub gate: BTreeMap<String, MergeGateOutcome>,
@@ -111,8 +111,8 @@ pub fn is_minor(finding: &Finding) -> bool {
 }
 
 impl ReviewResults {
-    pub fn of(session: &ReviewTranscriptView, name_of: impl Fn(&SeatId) -> String) -> Self {
-        let ReviewTranscriptView { spec, change, .. } = session;
+    pub fn of(session: &BorrowedReviewTranscript, name_of: impl Fn(&SeatId) -> String) -> Self {
+        let BorrowedReviewTranscript { spec, change, .. } = session;
         let ledger = FindingLedger::of(session);
         let mut all = ledger.findings().to_vec();
         all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
@@ -137,8 +137,8 @@ impl ReviewResults {
         self.findings.iter().chain(&self.set_aside)
     }
 
-    /// Returns the result of a gate at severity `level`. If `level` is `None`, every finished
-    /// review passes.
+    /// Returns whether the review passes, fails or is undecided at the `--fail-on` severity
+    /// `level`. If `level` is `None`, every finished review passes.
     pub fn outcome(&self, level: Option<Severity>) -> MergeGateOutcome {
         let counts =
             |it: &&Finding| it.is_open() && level.is_some_and(|level| it.severity >= level);
@@ -201,9 +201,9 @@ impl ReviewResults {
         self.names.get(seat).cloned().unwrap_or_else(|| seat.to_string())
     }
 
-    /// Adds the finders' output that is not in the ledger: remarks, and unlocated findings from old
-    /// logs.
-    fn add_turns(&mut self, session: &ReviewTranscriptView) {
+    /// Adds what is recorded only in the turns in which seats look for faults: their remarks and,
+    /// in old logs, findings with no location.
+    fn add_turns(&mut self, session: &BorrowedReviewTranscript) {
         let finders = session.turns().filter(|it| {
             matches!(FindOrCheckStep::of_round(it.round), FindOrCheckStep::Find { .. })
         });
@@ -220,14 +220,14 @@ impl ReviewResults {
             let has_none = blocks.findings.is_empty() && blocks.set_aside.is_empty();
             if (has_none || blocks.problem.is_some()) && !turn.text.is_empty() {
                 let text = abridge(&turn.text, MAX_REMARK_BYTES);
-                self.remarks.push(ReplyWithoutFindings { seat: turn.seat.clone(), text });
+                self.remarks.push(ReplyThatReportedNothing { seat: turn.seat.clone(), text });
             }
         }
     }
 
     /// Records what the review has not covered: failed tasks, unchecked findings and unread files.
-    fn add_gaps(&mut self, session: &ReviewTranscriptView, ledger: &FindingLedger) {
-        let ReviewTranscriptView { change, state, .. } = session;
+    fn add_gaps(&mut self, session: &BorrowedReviewTranscript, ledger: &FindingLedger) {
+        let BorrowedReviewTranscript { change, state, .. } = session;
         let mut has_failure = false;
         for task in session.tasks(ledger) {
             let Some((_, failure)) = task.failed else { continue };

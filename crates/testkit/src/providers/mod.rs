@@ -86,7 +86,8 @@ pub struct ReceivedRequest {
     pub path: String,
     pub body: Value,
     pub status: u16,
-    /// Whether the server silently dropped the start of the request.
+    /// Whether the mock provider silently dropped the start of the conversation to make it fit the
+    /// model's context.
     pub truncated: bool,
 }
 
@@ -145,12 +146,12 @@ impl IntoResponse for ProviderReply {
 }
 
 #[derive(Default)]
-struct MockProviderState {
+struct MockModelApiState {
     received: Vec<ReceivedRequest>,
     next: VecDeque<ProviderReply>,
     always: Option<ProviderReply>,
     ollama: ollama::OllamaState,
-    /// The prefixes that Anthropic has been asked to cache.
+    /// The prompt prefixes that requests have asked the mock Anthropic API to cache.
     cache: Vec<String>,
 }
 
@@ -158,7 +159,7 @@ struct MockProviderState {
 pub struct MockProvider {
     vendor: MockedVendor,
     port: u16,
-    memory: Arc<Mutex<MockProviderState>>,
+    memory: Arc<Mutex<MockModelApiState>>,
 }
 
 impl MockProvider {

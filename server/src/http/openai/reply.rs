@@ -34,8 +34,8 @@ pub(super) fn usage(spend: Spend) -> Value {
     json!({"prompt_tokens": spend.input_tokens, "completion_tokens": spend.output_tokens, "total_tokens": spend.tokens()})
 }
 
-/// Builds the JSON objects of the response to one chat request.
-pub(super) struct CompletionBuilder {
+/// Builds the JSON objects of the response to one request to the OpenAI-compatible chat API.
+pub(super) struct ChatResponseBuilder {
     /// The `id`, `created` and `model` fields, which every object in the response has.
     common: Value,
     /// The URL of the session's page.
@@ -43,7 +43,7 @@ pub(super) struct CompletionBuilder {
     streams_usage: bool,
 }
 
-impl CompletionBuilder {
+impl ChatResponseBuilder {
     pub fn new(chat: &ChatCompletionRequest, id: &SessionId, origin: String) -> Self {
         Self { link: format!("{origin}/s/{id}"), ..Self::with_id(chat, id.as_str()) }
     }
@@ -71,8 +71,8 @@ impl CompletionBuilder {
         object
     }
 
-    /// Returns the answer's text, the text to append to it (its other sections and the link), and
-    /// the token usage. Fails if the session did not complete.
+    /// Returns the answer's text, the text to append to it (its other sections and the link to the
+    /// session's page), and the token usage. Fails if the session did not complete.
     fn content(&self, ended: Result<Transcript>) -> Result<(String, String, Value)> {
         let transcript = ended?;
         let link = &self.link;

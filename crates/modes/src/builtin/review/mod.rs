@@ -3,12 +3,12 @@
 use protocol::{
     Agent, ConfiguredLimits, Ending, Event, Mode, ModeDescription, Role, SessionKind,
     mode::{
-        ReplyFormat, RoundPhase, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
-        SpeakingOrder, TurnVisibility,
+        ExpectedReplyContent, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
+        SpeakingOrder, SpeakingStepInRound, TurnVisibility,
     },
 };
 use review::{
-    FindOrCheckStep, ReviewTranscriptView, ledger, prompts,
+    BorrowedReviewTranscript, FindOrCheckStep, ledger, prompts,
     steps::{self, NextReviewStep, ReviewTurnRequest},
 };
 use transcript::Transcript;
@@ -39,10 +39,10 @@ impl ModeRules for ReviewMode {
             roles: vec![SeatRoleDescription {
                 name: REVIEWER,
                 seating: Some(SingleSeatOrGroup::Group(seats)),
-                reply: ReplyFormat::Findings,
+                reply: ExpectedReplyContent::Findings,
                 ..SeatRoleDescription::default()
             }],
-            phases: vec![RoundPhase::new([REVIEWER], SpeakingOrder::Parallel, TurnVisibility::Nothing)],
+            phases: vec![SpeakingStepInRound::new([REVIEWER], SpeakingOrder::Parallel, TurnVisibility::Nothing)],
             default_rounds: Some(2),
             has_fixed_rounds: true,
             ..ModeDescription::default()
@@ -57,7 +57,7 @@ impl ModeRules for ReviewMode {
     }
 }
 
-pub(crate) fn next(session: &ReviewTranscriptView) -> NextStep {
+pub(crate) fn next(session: &BorrowedReviewTranscript) -> NextStep {
     let request = |ReviewTurnRequest { number, stage, seat }| TurnRequest {
         number,
         round: stage.round(),
@@ -72,11 +72,14 @@ pub(crate) fn next(session: &ReviewTranscriptView) -> NextStep {
     }
 }
 
-pub(crate) fn conclusion(session: &ReviewTranscriptView, limits: &ConfiguredLimits) -> Event {
+pub(crate) fn conclusion(session: &BorrowedReviewTranscript, limits: &ConfiguredLimits) -> Event {
     let part = if let NextReviewStep::Pool { part } = steps::next(session) { part } else { 1 };
     ledger::pool(session, part, limits.findings)
 }
 
-pub(crate) fn can_continue_without(session: &ReviewTranscriptView, failed: &TurnRequest) -> bool {
+pub(crate) fn can_continue_without(
+    session: &BorrowedReviewTranscript,
+    failed: &TurnRequest,
+) -> bool {
     steps::can_continue_without(session, FindOrCheckStep::of_round(failed.round))
 }

@@ -9,10 +9,12 @@ use transcript::Transcript;
 use super::marks;
 use crate::verdict::words::is_word_character;
 
-/// The label for context that has no name. It may stand for any document.
+/// The name under which a model cites an attached document that has no name. A citation with this
+/// name may refer to any of the session's documents.
 pub(in crate::verdict) const ANY_DOCUMENT: &str = "context";
 
-/// Matches a file name at the start of a label, whether or not such a file exists.
+/// Matches a file name at the start of the text that names a citation's source, whether or not such
+/// a file exists.
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[^,;:()\[\]]*?\w\.[A-Za-z][A-Za-z0-9]{1,4}\b").expect("the pattern is valid")
 });
@@ -29,12 +31,12 @@ pub(crate) fn matches_document_name(document: &Document, name: &str) -> bool {
 }
 
 /// The names under which a session's documents may be cited, in lower case.
-pub(super) struct DocumentNames {
+pub(super) struct CitableDocumentNames {
     /// The file names without their folders, longest first.
     files: Vec<String>,
 }
 
-impl DocumentNames {
+impl CitableDocumentNames {
     pub fn new(transcript: &Transcript) -> Self {
         let file_name = |it: &Document| it.title().rsplit('/').next().map(str::to_lowercase);
         let names = transcript.sent_documents().filter_map(file_name);

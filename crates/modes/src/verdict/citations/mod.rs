@@ -13,7 +13,7 @@ use std::ops::Range;
 use protocol::{Verdict, prose::CodeBlockTracker, text::clip};
 use transcript::Transcript;
 
-use self::credits::{CitableSources, SEPARATORS, turn_number};
+use self::credits::{CitableSeatsAndDocuments, SEPARATORS, turn_number};
 pub(crate) use self::{credits::CitedSource, documents::matches_document_name};
 pub(super) use self::{documents::ANY_DOCUMENT, marks::BRACKETS};
 use super::words::word_count;
@@ -23,13 +23,13 @@ const MAX_QUOTATION_BYTES: usize = 10_000;
 const MAX_LABEL_BYTES: usize = 160;
 /// The longest page or section that may follow the words, as in `[lease.pdf: "words", page 2]`.
 const MAX_LOCATOR_BYTES: usize = 40;
-/// The number of bytes before a plain quotation within which a document's name counts as its
-/// source.
+/// The number of bytes before an unbracketed quotation within which a document's name counts as the
+/// quotation's source.
 const DOCUMENT_CLAUSE_BYTES: usize = 60;
-/// The number of bytes before a plain quotation that are searched for its author's name.
+/// The number of bytes before an unbracketed quotation that are searched for its author's name.
 const CLAUSE_BYTES: usize = 200;
-/// The minimum number of words in a plain quotation. Anything shorter is treated as a quoted term,
-/// unless it is explicitly attributed to a turn or a document.
+/// The minimum number of words in an unbracketed quotation. Anything shorter is treated as a quoted
+/// term, unless it is explicitly attributed to a turn or a document.
 const MIN_PLAIN_QUOTATION_WORDS: usize = 4;
 const COLONS: [char; 2] = [':', '：'];
 
@@ -86,13 +86,13 @@ struct ParsedCitationPrefix<'p> {
 /// A parser for the citations in the texts of one reply. It stops after `MAX_QUOTATIONS` attempts
 /// in total.
 pub(crate) struct CitationParser<'a> {
-    citable: CitableSources<'a>,
+    citable: CitableSeatsAndDocuments<'a>,
     attempts: usize,
 }
 
 impl<'a> CitationParser<'a> {
     pub fn new(transcript: &'a Transcript) -> Self {
-        Self { citable: CitableSources::new(transcript), attempts: 0 }
+        Self { citable: CitableSeatsAndDocuments::new(transcript), attempts: 0 }
     }
 
     /// Resets the count of parsed quotations, so that the same text can be parsed again.
@@ -190,7 +190,8 @@ impl<'a> CitationParser<'a> {
         Some((Vec::from_iter(counts.then_some(citation)), after))
     }
 
-    /// Returns the document, turns or seats that the sentence before a plain quotation names.
+    /// Returns the document, turns or seats that the sentence before an unbracketed quotation
+    /// names.
     fn credited_before(&self, before: &str) -> Vec<CitedSource> {
         let line = before.trim_end().rsplit('\n').next().unwrap_or_default();
         let near =

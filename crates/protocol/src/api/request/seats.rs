@@ -6,8 +6,8 @@ use super::{Request, framings, seat_request::SeatRequest};
 use crate::{
     ConfiguredLimits, InvalidInput, ModeDescription, Role, Seat, SeatId,
     mode::{
-        RoleAgentSetting, SeatAgentFieldName, SeatGroupDefaults, SeatRoleDescription,
-        SingleSeatOrGroup,
+        RequestFieldForSeatAgent, SeatAgentOptionDescription, SeatGroupDefaults,
+        SeatRoleDescription, SingleSeatOrGroup,
     },
 };
 
@@ -35,13 +35,13 @@ pub(super) fn build_seats(
 fn single_seat(
     request: &Request,
     role: &Role,
-    seat: &RoleAgentSetting,
+    seat: &SeatAgentOptionDescription,
 ) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
-        SeatAgentFieldName::Agent1 => &request.agent1,
-        SeatAgentFieldName::Agent2 => &request.agent2,
-        SeatAgentFieldName::Backend => &request.backend,
-        SeatAgentFieldName::ContrarianBackend => return contrarian_seat(request, role, seat),
+        RequestFieldForSeatAgent::Agent1 => &request.agent1,
+        RequestFieldForSeatAgent::Agent2 => &request.agent2,
+        RequestFieldForSeatAgent::Backend => &request.backend,
+        RequestFieldForSeatAgent::ContrarianBackend => return contrarian_seat(request, role, seat),
     };
     let default = SeatRequest::on(&seat.default_backend);
     let requested = own.as_ref().or(request.backend.as_ref()).unwrap_or(&default);
@@ -123,7 +123,7 @@ fn group_seats(
 fn contrarian_seat(
     request: &Request,
     role: &Role,
-    seat: &RoleAgentSetting,
+    seat: &SeatAgentOptionDescription,
 ) -> Result<Option<Seat>, InvalidInput> {
     let is_described = request.contrarian_backend.is_some() || request.contrarian_model.is_some();
     let refuse = |reason| Err(InvalidInput::new("contrarian_every", reason));
