@@ -59,7 +59,7 @@ pub use self::{
     request::AssetLocation,
     routes::{ParsedPageUrl, page_paths},
     session::{ACCESS_ENDED_CLOSE_CODE, PageUpdate, PartialReplyRenderer, brief_html, export_html},
-    settings::models::STORED_HEADER_PLACEHOLDER,
+    settings::models::{STORED_HEADER_PLACEHOLDER, refresh_unchanged_fields},
     shell::shell,
 };
 

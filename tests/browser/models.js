@@ -55,7 +55,15 @@ await journey(async (page) => {
   await edit({ "Context size": "12,000", Prices: "</textarea> = 1", Headers: "X-Team: a-private-value" });
   await sees(page, "is not a price");
   assert.equal(await ollama.getByLabel("Prices").inputValue(), "</textarea> = 1");
+  const staleTab = await page.context().newPage();
+  await open(staleTab, "/settings/models");
   await edit({ Prices: "plain = 1, 2" });
+  // A tab that was opened before that change must not undo it.
+  await staleTab.getByText("Change or remove").nth(1).click();
+  const staleSave = staleTab.getByRole("form", { name: "Change ollama" }).getByRole("button", { name: "Test and save" });
+  await Promise.all([staleTab.waitForEvent("load"), staleSave.click()]);
+  await staleTab.close();
+  await open(page, "/settings/models");
   await edit({ "Default model": "plain" });
   assert.equal(await ollama.getByLabel("Headers").inputValue(), "x-team: (stored)");
   assert.match(await page.content(), /\$1 in, \$2 out per million tokens · context 12,000/);

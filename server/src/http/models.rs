@@ -55,10 +55,15 @@ async fn perform(engine: &Engine, form: &HtmlFormValues) -> Result<String> {
             save(engine, SaveBackendRequest { name, ..backend_from_form(&form)? }).await
         }
         "change" => {
-            let mut new = backend_from_form(form)?;
             let descriptions = backends.descriptions().await?;
+            let stored = descriptions.into_iter().find(|stored| stored.name == name);
+            let mut form = form.clone();
+            if let Some(stored) = &stored {
+                app::refresh_unchanged_fields(&mut form, stored);
+            }
+            let mut new = backend_from_form(&form)?;
             // Deleting a line from the text area removes that header or price.
-            for stored in descriptions.into_iter().filter(|stored| stored.name == name) {
+            if let Some(stored) = stored {
                 for header in stored.header_names {
                     new.headers.entry(header).or_default();
                 }

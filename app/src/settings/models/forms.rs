@@ -10,6 +10,9 @@ use crate::{HtmlFormValues, IntoErasedView, sending::IdempotencyField};
 /// this placeholder keeps its stored value.
 pub const STORED_HEADER_PLACEHOLDER: &str = "(stored)";
 
+const EDITABLE_FIELDS: [&str; 6] =
+    ["base_url", "model", "context_tokens", "images", "headers", "prices"];
+
 pub(super) fn add_form(form: &HtmlFormValues) -> AnyView {
     let kinds = BackendKind::ALL.iter().copied();
     let kinds = kinds.filter(|kind| kind.is_api() && *kind != BackendKind::Responses);
@@ -63,11 +66,16 @@ pub(super) fn edit_form(
         form: refused.unwrap_or(&stored),
         set_in_config: &backend.set_in_config,
     };
+    let shown_values = EDITABLE_FIELDS.map(|field| {
+        let name = format!("seen_{field}");
+        let value = refused.map_or(stored.get(field), |form| form.get(&name)).to_owned();
+        view! { <input type="hidden" name=name value=value /> }
+    });
     let name = backend.name.clone();
     let connection = backend.kind.map(|kind| {
         view! {
             <input type="hidden" name="kind" value=kind.as_str() />
-            <div class="fields narrow">
+            <div class="fields">
                 {fields.text_input("base_url", "Address", "The provider's own")}
                 {key_field("New key", if backend.has_key { "The stored one" } else { "None" })}
             </div>
@@ -87,6 +95,7 @@ pub(super) fn edit_form(
             <form class="stack" method="post" action=crate::link(PATH) aria-label=format!("Change {name}")>
                 <IdempotencyField name="once" />
                 <input type="hidden" name="name" value=name.clone() />
+                {shown_values}
                 {connection}
                 {fields.details(is_api)}
                 <div class="actions"><button class="button" name="action" value="change">{save}</button> {remove}</div>
@@ -108,6 +117,17 @@ pub(super) fn price_table(status: &PriceTableStatus) -> AnyView {
         </section>
     }
     .erased()
+}
+
+/// Gives each field that the user left as it was shown the value that is stored now, so that a page
+/// that has been open for a while does not undo someone else's change.
+pub fn refresh_unchanged_fields(form: &mut HtmlFormValues, backend: &BackendDescription) {
+    let stored = stored_values(backend);
+    for field in EDITABLE_FIELDS {
+        if form.has(field) && !form.is_changed(field) {
+            form.set(field, stored.get(field));
+        }
+    }
 }
 
 fn stored_values(backend: &BackendDescription) -> HtmlFormValues {

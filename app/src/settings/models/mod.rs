@@ -9,7 +9,7 @@ use protocol::{
 };
 
 use self::forms::PATH;
-pub use self::forms::STORED_HEADER_PLACEHOLDER;
+pub use self::forms::{STORED_HEADER_PLACEHOLDER, refresh_unchanged_fields};
 use crate::{FormPostResult, HtmlFormValues, IntoErasedView, page::PageError, parts::MessageText};
 
 pub(crate) async fn page() -> Result<AnyView, PageError> {
