@@ -109,6 +109,10 @@ impl PriceTable {
         }
     }
 
+    pub fn age_in_days(&self) -> i32 {
+        (today() - self.date).get_days()
+    }
+
     pub fn model_count(&self) -> usize {
         self.models.len()
     }

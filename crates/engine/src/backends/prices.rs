@@ -4,7 +4,6 @@
 use std::time::Duration;
 
 use agents::PriceTable;
-use jiff::{Timestamp, tz::TimeZone};
 use protocol::{InvalidInput, PriceTableStatus, ReplacePriceTableRequest};
 use store::Store;
 
@@ -31,12 +30,11 @@ impl SharedEngineState {
 
     pub fn price_table_status(&self) -> PriceTableStatus {
         let table = PriceTable::current();
-        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
         PriceTableStatus {
             source: table.source.clone(),
             date: table.date,
             models: table.model_count(),
-            is_old: (today - table.date).get_days() > OLD_AFTER_DAYS,
+            is_old: table.age_in_days() > OLD_AFTER_DAYS,
         }
     }
 

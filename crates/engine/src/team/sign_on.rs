@@ -57,12 +57,7 @@ impl AccountManager<'_> {
     ) -> Result<String> {
         let store = &self.engine.store;
         let SignOnIdentity { issuer, subject, .. } = identity;
-        self.engine
-            .host
-            .config
-            .sign_in
-            .require_allowed_domain(identity)
-            .map_err(Error::Forbidden)?;
+        self.require_allowed_domain(identity)?;
         let account =
             match (store.accounts().find_by_identity(issuer, subject).await?, account_link) {
                 (Some(known), AccountForNewIdentity::Own)
@@ -128,17 +123,16 @@ impl AccountManager<'_> {
             .inspect_err(|error| identity.log_refusal(error))
     }
 
+    fn require_allowed_domain(&self, identity: &SignOnIdentity) -> Result<()> {
+        self.engine.host.config.sign_in.require_allowed_domain(identity).map_err(Error::Forbidden)
+    }
+
     async fn engine_for_proxy_user(
         &self,
         name: String,
         identity: &SignOnIdentity,
     ) -> Result<Engine> {
-        self.engine
-            .host
-            .config
-            .sign_in
-            .require_allowed_domain(identity)
-            .map_err(Error::Forbidden)?;
+        self.require_allowed_domain(identity)?;
         let account = match self.engine.store.accounts().get(&name).await? {
             Some((account, _)) => account,
             None => {

@@ -46,16 +46,15 @@ fn every_seat_is_sent_the_verdict_and_is_cued_to_the_follow_up() {
     }
 }
 
+/// Replies as `plain` does, except that the judge's whole answer is "Too costly."
+fn too_costly(turn_request: &modelrunner_modes::TurnRequest) -> String {
+    if turn_request.seat.id == SeatId::Judge { "Too costly.".into() } else { plain(turn_request) }
+}
+
 #[test]
 fn a_verdict_that_is_written_again_is_not_sent_the_one_that_it_replaces() {
     let mut session = followed_up(json!({"rounds": 1}));
-    session.run(|turn_request| {
-        if turn_request.seat.id == protocol::SeatId::Judge {
-            "Too costly.".into()
-        } else {
-            plain(turn_request)
-        }
-    });
+    session.run(too_costly);
     session.record(Event::Requested { control_request: ControlRequest::WrapUp });
     assert!(sent(&session).contains("Move by May.") && !sent(&session).contains("Too costly."));
 }
@@ -127,13 +126,7 @@ fn the_verdict_that_is_sent_on_names_no_backend() {
 #[test]
 fn each_verdict_names_its_question_and_the_earlier_one_stays() {
     let mut session = followed_up(json!({"rounds": 1}));
-    session.run(|turn_request| {
-        if turn_request.seat.id == protocol::SeatId::Judge {
-            "Too costly.".into()
-        } else {
-            plain(turn_request)
-        }
-    });
+    session.run(too_costly);
     let transcript = session.transcript();
     insta::assert_snapshot!([transcript.markdown("Title"), transcript.synthesis()].join("=====\n"));
 
