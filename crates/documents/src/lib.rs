@@ -5,6 +5,7 @@
 mod bounded;
 mod content;
 mod docx;
+mod download;
 mod drawing;
 mod email;
 mod folder;
@@ -36,6 +37,7 @@ use protocol::{ConfiguredLimits, Document, text::size};
 
 pub use self::{
     bounded::read_with_limit,
+    download::read_download,
     folder::read_folder,
     helper::run_if_helper,
     image::{fit_stored_image, validate_image},

@@ -1,5 +1,6 @@
 //! Tests each format through [`read`], with small files that are built here or kept in `data`.
 
+mod downloads;
 mod folders;
 mod office;
 mod pdf;
