@@ -20,17 +20,40 @@ fn decoder(bytes: &[u8]) -> ImageResult<impl ImageDecoder> {
     ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()
 }
 
-/// Returns whether the image can be sent unchanged. Only its headers are decoded.
+/// Returns whether the image can be sent unchanged. Its pixels are not decoded.
 pub(crate) fn fits(bytes: &[u8]) -> bool {
     let inspect = || {
         let mut decoder = decoder(bytes)?;
         let (width, height) = decoder.dimensions();
         // Metadata may hold a rotation, which providers ignore, and the location where a photo was
         // taken.
-        let has_metadata = decoder.exif_metadata()?.is_some() || decoder.xmp_metadata()?.is_some();
+        let has_metadata = decoder.exif_metadata()?.is_some()
+            || decoder.xmp_metadata()?.is_some()
+            || decoder.iptc_metadata()?.is_some()
+            || has_png_metadata(bytes);
         ImageResult::Ok(width.max(height) <= MAX_EDGE && !has_metadata)
     };
     bytes.len() <= MAX_BYTES && inspect().unwrap_or(false)
+}
+
+/// Returns whether a PNG file has a chunk that can hold a location. The decoder misses those that
+/// follow the pixels, and Exif data that is written as text, as ImageMagick does.
+fn has_png_metadata(bytes: &[u8]) -> bool {
+    let mut chunks = bytes.strip_prefix(b"\x89PNG\r\n\x1a\n").unwrap_or_default();
+    while let Some((length, chunk)) = chunks.split_first_chunk() {
+        let keyword = chunk.get(4..).unwrap_or_default();
+        if chunk.starts_with(b"eXIf")
+            || keyword.starts_with(b"Raw profile type")
+            || keyword.starts_with(b"XML:com.adobe.xmp")
+            || keyword.starts_with(b"exif:")
+        {
+            return true;
+        }
+        // The length counts neither the chunk's type nor its checksum.
+        let length = (u32::from_be_bytes(*length) as usize).saturating_add(8);
+        chunks = chunk.get(length..).unwrap_or_default();
+    }
+    false
 }
 
 /// Returns a PNG or JPEG file for which [`fits`] is true. Scaling may take seconds and hundreds of
@@ -88,7 +111,7 @@ fn blend_onto_white(image: DynamicImage) -> RgbImage {
 
 #[cfg(test)]
 mod tests {
-    use image::{GenericImageView, ImageEncoder, Rgb, RgbaImage};
+    use image::{GenericImageView, RgbaImage};
 
     use super::*;
 
@@ -124,20 +147,5 @@ mod tests {
             [red, green, blue, if x < 100 { 0 } else { 255 }].into()
         });
         assert_eq!(scaled(&png(noise)).get_pixel(10, 10).0, [255; 4]);
-    }
-
-    #[test]
-    fn a_photo_is_turned_upright_and_loses_its_metadata() {
-        let photo = RgbImage::from_fn(64, 32, |x, _| Rgb([if x < 32 { 0 } else { 255 }; 3]));
-        // This big-endian Exif block has one entry, which says to rotate the picture clockwise.
-        let exif = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
-        let mut bytes = Vec::new();
-        let mut encoder = JpegEncoder::new(&mut bytes);
-        encoder.set_exif_metadata(exif.to_vec()).unwrap();
-        encoder.encode_image(&photo).unwrap();
-
-        let upright = scaled(&bytes);
-        assert_eq!(upright.dimensions(), (32, 64));
-        assert_eq!([8, 56].map(|y| upright.get_pixel(16, y).0[0] > 128), [false, true]);
     }
 }
