@@ -3,7 +3,7 @@
 use protocol::text::count;
 use serde::{Deserialize, Serialize};
 
-use crate::ExtractedImage;
+use crate::{ExtractedImage, markup::ParagraphBuilder};
 
 pub(crate) type Result<T, E = RefusalReason> = std::result::Result<T, E>;
 
@@ -31,6 +31,33 @@ impl ExtractedContent {
             let verb = if number == 1 { "was" } else { "were" };
             self.unread.push(format!("{} {verb} not read.", count(number as u64, noun)));
         }
+    }
+}
+
+/// What a reader has left out of a document's text, so that the user can be told.
+#[derive(Default)]
+pub(crate) struct SkippedContent {
+    pub pictures: usize,
+    pub objects: usize,
+    pub has_hidden_text: bool,
+}
+
+impl SkippedContent {
+    /// Returns the text of a paragraph, and records whether hidden text was left out of it.
+    pub fn finish_paragraph(&mut self, paragraph: ParagraphBuilder) -> String {
+        self.has_hidden_text |= paragraph.has_hidden_text;
+        paragraph.finish()
+    }
+
+    /// Returns a document's text with the notes on what was left out of it.
+    pub fn with_text(&self, text: String) -> ExtractedContent {
+        let mut content = ExtractedContent::new(text);
+        content.note_skipped(self.pictures, "picture");
+        content.note_skipped(self.objects, "embedded object");
+        if self.has_hidden_text {
+            content.unread.push("Text that is formatted as hidden was not read.".to_owned());
+        }
+        content
     }
 }
 

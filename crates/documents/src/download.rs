@@ -1,9 +1,8 @@
 //! Reads the body of an HTTP response, whose `Content-Type` header says more than its name does.
 
-use encoding_rs::Encoding;
 use protocol::{ConfiguredLimits, Document};
 
-use crate::{UnreadableFileError, format::FileFormat};
+use crate::{UnreadableFileError, format::FileFormat, plain::DecodedText};
 
 /// Reads the body of an HTTP response as [`read`](crate::read) reads a file. The media type and the
 /// charset in `content_type` decide the format and the encoding where the contents do not, so
@@ -18,18 +17,15 @@ pub fn read_download(
     let mut fields = content_type.split(';').map(str::trim);
     let format = format_of(name, fields.next().unwrap_or_default(), bytes);
     let charset = fields.find_map(|field| field.strip_prefix("charset="));
-    let encoding = charset.and_then(|label| {
-        Encoding::for_label_no_replacement(label.trim_matches(['"', '\'']).as_bytes())
-    });
-    let is_text = matches!(
-        format,
-        FileFormat::Text | FileFormat::Patch | FileFormat::Notebook | FileFormat::WebPage
-    );
-    let text = encoding.filter(|_| is_text).map(|encoding| encoding.decode(bytes).0);
-    let bytes = text.as_deref().map_or(bytes, str::as_bytes);
+    let charset = charset.filter(|_| format.takes_charset());
+    let decoded =
+        charset.map(|label| DecodedText::new(bytes, Some(label.trim_matches(['"', '\'']))));
+    let bytes = decoded.as_ref().map_or(bytes, |decoded| decoded.text.as_bytes());
     let file_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
-    crate::extract(file_name, bytes, format, limits)
-        .map_err(|problem| UnreadableFileError::new(name, problem, limits))
+    let mut document = crate::extract(file_name, bytes, format, limits)
+        .map_err(|problem| UnreadableFileError::new(name, problem, limits))?;
+    document.unread.extend(decoded.and_then(|decoded| decoded.note));
+    Ok(document)
 }
 
 fn format_of(name: &str, media_type: &str, bytes: &[u8]) -> FileFormat {

@@ -1,14 +1,15 @@
 //! Code that the Word and PowerPoint readers share, for following references between the files in a
 //! document's zip archive and for reading graphics.
 
-use std::collections::BTreeMap;
-
 use roxmltree::Node;
 
 use crate::{
-    content::{ExtractedContent, RemainingTextBytes, Result},
-    markup,
+    chart,
+    content::{RemainingTextBytes, Result, SkippedContent},
+    markup::{self, InlineTextStyle, ParagraphBuilder, TextBaselineShift},
+    math,
     package::{OfficePackage, Relationships},
+    symbols::{self, SymbolFont},
     xml::{self, XmlNodeExt},
 };
 
@@ -18,8 +19,7 @@ pub(crate) struct PackagePartReader<'a> {
     pub package: OfficePackage<'a>,
     pub relationships: Relationships,
     pub budget: RemainingTextBytes,
-    pub objects: usize,
-    pictures: usize,
+    pub skipped: SkippedContent,
 }
 
 impl<'a> PackagePartReader<'a> {
@@ -29,8 +29,7 @@ impl<'a> PackagePartReader<'a> {
             package,
             relationships,
             budget: RemainingTextBytes(max_bytes),
-            objects: 0,
-            pictures: 0,
+            skipped: SkippedContent::default(),
         }
     }
 
@@ -39,13 +38,6 @@ impl<'a> PackagePartReader<'a> {
     pub fn open(&mut self, name: &str) -> Result<String> {
         self.relationships = self.package.relationships(name)?;
         self.package.part(name)
-    }
-
-    pub fn finish(&self, text: String) -> ExtractedContent {
-        let mut content = ExtractedContent::new(text);
-        content.note_skipped(self.pictures, "picture");
-        content.note_skipped(self.objects, "embedded object");
-        content
     }
 
     /// Returns the external URL that an element refers to, if it has one.
@@ -65,19 +57,19 @@ impl<'a> PackagePartReader<'a> {
     pub fn graphic(&mut self, element: Node) -> Result<String> {
         let text = match element.name() {
             "pic" | "imagedata" => {
-                self.pictures += 1;
+                self.skipped.pictures += 1;
                 String::new()
             }
             "OLEObject" | "oleObj" => {
-                self.objects += 1;
+                self.skipped.objects += 1;
                 String::new()
             }
             "docPr" => markup::picture(element.attribute("descr").unwrap_or_default()),
             "chart" => {
                 let source = self.related(element.relationship_id())?;
-                let text = chart(xml::parse(&source)?.root(), self.budget.0)?;
+                let text = chart::read(xml::parse(&source)?.root(), self.budget.0)?;
                 if text.is_empty() {
-                    self.objects += 1;
+                    self.skipped.objects += 1;
                 }
                 text
             }
@@ -97,45 +89,34 @@ impl<'a> PackagePartReader<'a> {
     }
 }
 
-fn element_text(element: Node) -> String {
-    element.find_outermost("t").map(Node::all_text).collect()
+/// Returns the text of a paragraph in a chart or diagram, on one line.
+pub(crate) fn element_text(element: Node) -> String {
+    let mut paragraph = ParagraphBuilder::default();
+    for run in element.elements() {
+        push_run(run, &mut paragraph);
+    }
+    paragraph.finish().replace('\n', " ")
 }
 
-/// Returns the data that is cached in a chart, as a table. Each series becomes a row, below a row
-/// of its categories.
-fn chart(tree: Node, max_bytes: usize) -> Result<String> {
-    let points = |series: Node, names: [&str; 2]| -> BTreeMap<u32, String> {
-        let data = names.into_iter().filter_map(|name| series.child_at(name));
-        let mut points = BTreeMap::<u32, String>::new();
-        for point in data.flat_map(|data| data.find_outermost("pt")) {
-            *points.entry(point.number("idx").unwrap_or(0)).or_default() +=
-                &format!("{} ", point.all_text().trim());
-        }
-        points
+/// Adds one run of a paragraph in a slide, shape, chart or diagram.
+pub(crate) fn push_run(run: Node, paragraph: &mut ParagraphBuilder) {
+    let property = |name: &str| run.child_at("rPr")?.attribute(name);
+    let font = |path| SymbolFont::named(run.child_at(path)?.attribute("typeface")?);
+    let style = InlineTextStyle {
+        is_struck: property("strike").is_some_and(|strike| strike != "noStrike"),
+        position: TextBaselineShift::parse(property("baseline").unwrap_or_default()),
+        ..InlineTextStyle::default()
     };
-
-    let mut rows = String::new();
-    let mut heading = BTreeMap::new();
-    let mut budget = RemainingTextBytes(max_bytes);
-    for series in tree.find_outermost("ser") {
-        let mut categories = points(series, ["cat", "xVal"]);
-        let values = points(series, ["val", "yVal"]);
-        for index in values.keys() {
-            categories.entry(*index).or_default();
-        }
-        if categories != heading {
-            rows += &budget.charge(markup::row(
-                [""].into_iter().chain(categories.values().map(String::as_str)),
-            ))?;
-            heading = categories;
-        }
-        let name = series
-            .child_at("tx")
-            .and_then(|name| name.find_outermost("v").next())
-            .map(Node::all_text);
-        let cells = heading.keys().map(|index| values.get(index).cloned().unwrap_or_default());
-        rows += &budget.charge(markup::row([name.unwrap_or_default()].into_iter().chain(cells)))?;
+    let text = match run.name() {
+        "br" => "\n".to_owned(),
+        "r" | "fld" => run.children_named("t").map(Node::all_text).collect(),
+        _ => run.find_outermost("oMath").map(math::office).collect(),
+    };
+    let text_font = font("rPr/latin");
+    // A run's symbol font applies only to the characters that are stored as symbols.
+    let symbol_font = font("rPr/sym").or(text_font);
+    for character in text.chars() {
+        let font = if symbols::is_font_specific(character) { symbol_font } else { text_font };
+        paragraph.push(InlineTextStyle { font, ..style }, character.encode_utf8(&mut [0; 4]));
     }
-    let title = tree.child_at("chartSpace/chart/title").map(element_text).unwrap_or_default();
-    Ok(if rows.is_empty() { rows } else { markup::chart(&title, &rows) })
 }

@@ -1,13 +1,20 @@
 //! Reads e-mails with their attachments, and web pages saved in the same MIME format (MHTML). This
 //! code runs in the helper process that isolates file parsers from the main program.
 
-use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
+use std::borrow::Cow;
+
+use mail_parser::{
+    Address, Encoding as TransferEncoding, Message, MessageParser, MessagePart, MimeHeaders,
+    decoders::charsets::map::charset_decoder, parsers::MessageStream,
+};
 use protocol::ConfiguredLimits;
 
 use crate::{
     content::{ExtractedContent, RefusalReason, Result},
     format::FileFormat,
-    image, web,
+    image,
+    plain::DecodedText,
+    web,
 };
 
 /// The maximum depth to which forwarded messages may be nested.
@@ -26,7 +33,12 @@ pub(crate) fn is_mime(bytes: &[u8]) -> bool {
 }
 
 pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedContent> {
-    read_nested(bytes, limits, 0)
+    if bytes.contains(&b'\n') {
+        return read_nested(bytes, limits, 0);
+    }
+    // Old Mac programs end lines with a carriage return alone, which the parser does not split at.
+    let lines: Vec<_> = bytes.split(|byte| *byte == b'\r').collect();
+    read_nested(&lines.join(&b'\n'), limits, 0)
 }
 
 fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<ExtractedContent> {
@@ -42,7 +54,11 @@ fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<
     if message.is_content_type("multipart", "related") && message.to().is_none() {
         let page = message.html_part(0).filter(|part| part.content_location().is_some());
         if let Some(page) = page {
-            return web::article(page.text_contents().unwrap_or_default(), limits.context_bytes);
+            let body = part_bytes(bytes, page);
+            let decoded = DecodedText::new(&body, charset(page));
+            let mut content = web::read_page(&decoded.text, limits.context_bytes)?;
+            content.unread.extend(decoded.note);
+            return Ok(content);
         }
     }
 
@@ -50,15 +66,17 @@ fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<
     // The HTML body is preferred, because the plain text body loses tables, links and struck-out
     // text.
     for part in message.html_bodies().filter(|part| part.is_text()) {
-        let text = part.text_contents().unwrap_or_default();
+        let body = part_bytes(bytes, part);
+        let DecodedText { text, note } = DecodedText::new(&body, charset(part));
+        content.unread.extend(note);
         if part.is_text_html() {
-            content.text += &web::full_text(text, limits.context_bytes)?.text;
+            content.text += &web::full_text(&text, limits.context_bytes)?.text;
         } else {
             content.text += &format!("{}\n", text.replace("\r\n", "\n").trim_end());
         }
     }
     for (part, number) in message.attachments().zip(1..) {
-        append_attachment(&mut content, part, number, limits, depth);
+        append_attachment(&mut content, part, &part_bytes(bytes, part), number, limits, depth);
         if content.text.len() > limits.context_bytes {
             return Err(RefusalReason::TooLong);
         }
@@ -67,6 +85,30 @@ fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<
         content.unread.push("Part of the message is damaged or cut short.".to_owned());
     }
     Ok(content)
+}
+
+/// Returns a part's bytes with only their transfer encoding undone. The parser's own text cannot be
+/// used, because it takes a part that names no charset for UTF-8 and replaces every other byte.
+fn part_bytes<'a>(message: &'a [u8], part: &'a MessagePart) -> Cow<'a, [u8]> {
+    let body = message.get(part.offset_body as usize..part.offset_end as usize);
+    // The parser also knows a few charsets that browsers do not, such as UTF-7.
+    let is_already_decoded = charset(part).map(str::as_bytes).is_some_and(|label| {
+        encoding_rs::Encoding::for_label(label).is_none() && charset_decoder(label).is_some()
+    });
+    let Some(body) = body.filter(|_| part.is_text() && !is_already_decoded) else {
+        return part.contents().into();
+    };
+    match part.encoding {
+        TransferEncoding::None => body.into(),
+        TransferEncoding::Base64 => MessageStream::new(body).decode_base64_mime(b"").1,
+        TransferEncoding::QuotedPrintable => {
+            MessageStream::new(body).decode_quoted_printable_mime(b"").1
+        }
+    }
+}
+
+fn charset<'a>(part: &'a MessagePart) -> Option<&'a str> {
+    part.content_type()?.attribute("charset")
 }
 
 fn headers(message: &Message) -> String {
@@ -90,16 +132,23 @@ fn headers(message: &Message) -> String {
 fn append_attachment(
     content: &mut ExtractedContent,
     part: &MessagePart,
+    bytes: &[u8],
     number: usize,
     limits: &ConfiguredLimits,
     depth: usize,
 ) {
     let name = part.attachment_name().or(part.message().and_then(Message::subject));
     let name = name.map_or(format!("number {number}"), |name| protocol::text::headline(name, 100));
-    let bytes = part.contents();
     let read = match FileFormat::detect(&name, bytes) {
         format if format == FileFormat::Email || part.is_message() => {
             read_nested(bytes, limits, depth + 1)
+        }
+        format if format.takes_charset() && charset(part).is_some() => {
+            let decoded = DecodedText::new(bytes, charset(part));
+            format.read(&name, decoded.text.as_bytes(), limits).map(|mut attachment| {
+                attachment.unread.extend(decoded.note);
+                attachment
+            })
         }
         format => format.read(&name, bytes, limits),
     };

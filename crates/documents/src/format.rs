@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     content::{ExtractedContent, RefusalReason, Result},
-    decode, email, image, notebook, office, patch, pdf, rtf, web,
+    email, image, notebook, office, patch, pdf,
+    plain::{self, DecodedText},
+    rtf, web,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -61,6 +63,12 @@ impl FileFormat {
         matches!(self, Self::Pdf | Self::Office | Self::WebPage | Self::Email)
     }
 
+    /// Whether files of this format are text that a charset can describe. RTF and e-mail declare
+    /// their own encodings.
+    pub fn takes_charset(self) -> bool {
+        matches!(self, Self::Text | Self::Patch | Self::Notebook | Self::WebPage)
+    }
+
     /// Reads a file in this process.
     pub fn read(
         self,
@@ -68,11 +76,19 @@ impl FileFormat {
         bytes: &[u8],
         limits: &ConfiguredLimits,
     ) -> Result<ExtractedContent> {
-        let text = || decode(bytes).ok_or_else(|| binary_file_problem(bytes));
-        let content = match self {
+        let mut encoding_note = None;
+        let mut text = || {
+            let decoded = DecodedText::new(bytes, None);
+            encoding_note = decoded.note;
+            plain::normalized(&decoded.text).ok_or_else(|| binary_file_problem(bytes))
+        };
+        let mut content = match self {
             Self::Text => ExtractedContent::new(text()?),
             // The caller limits a patch's size, either as a change to review or as context.
-            Self::Patch => return Ok(ExtractedContent::new(patch::patch_text(bytes))),
+            Self::Patch => {
+                let (text, unread) = patch::patch_text_and_notes(bytes);
+                return Ok(ExtractedContent { unread, ..ExtractedContent::new(text) });
+            }
             Self::Pdf => pdf::read(bytes, limits)?,
             Self::Office => office::read(bytes, limits.context_bytes)?,
             Self::Image => image::read(name, bytes, limits)?,
@@ -80,7 +96,7 @@ impl FileFormat {
             Self::Rtf => rtf::read(bytes, limits.context_bytes)?,
             Self::Notebook => notebook::read(&text()?)?,
             Self::Email => email::read(bytes, limits)?,
-            Self::WebPage => web::article(&text()?, limits.context_bytes)?,
+            Self::WebPage => web::read_page(&text()?, limits.context_bytes)?,
         };
         if content.text.len() > limits.context_bytes {
             return Err(RefusalReason::TooLong);
@@ -89,6 +105,7 @@ impl FileFormat {
             let sentences = [vec!["has no text in it.".to_owned()], content.unread].concat();
             return Err(RefusalReason::Other(sentences.join(" ")));
         }
+        content.unread.extend(encoding_note);
         Ok(content)
     }
 }

@@ -3,6 +3,7 @@
 //! are read as PDFs.
 
 mod bounded;
+mod chart;
 mod content;
 mod docx;
 mod download;
@@ -12,9 +13,11 @@ mod folder;
 mod format;
 mod helper;
 mod image;
+mod layout;
 mod markup;
 mod math;
 mod notebook;
+mod number_format;
 mod numbering;
 mod odf;
 mod office;
@@ -28,6 +31,7 @@ mod rtf;
 mod scaling;
 mod secrets;
 mod sheet;
+mod symbols;
 #[cfg(test)]
 mod tests;
 mod web;
@@ -41,7 +45,7 @@ pub use self::{
     folder::read_folder,
     helper::run_if_helper,
     image::{fit_stored_image, validate_image},
-    patch::{is_patch, patch_text},
+    patch::{is_patch, patch_text, patch_text_and_notes},
     paths::looks_like_path,
     plain::decode,
     secrets::{contains_secret, has_secret_name, mask_keys, masked_key},

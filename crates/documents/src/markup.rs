@@ -1,10 +1,15 @@
 //! The plain-text notation for a document's meaningful formatting, such as superscripts and merged
-//! cells. The text extractors for all document formats use it.
+//! cells. The text extractors for all document formats use it: a reader only says how each
+//! run is formatted, and [`ParagraphBuilder`] decides what is written for it.
+
+use crate::symbols::SymbolFont;
 
 /// This marker and [`MERGED_UP`] fill the positions that a merged cell covers, so that later cells
 /// stay in their columns.
 pub(crate) const MERGED_LEFT: &str = "[merged left]";
 pub(crate) const MERGED_UP: &str = "[merged up]";
+pub(crate) const HIDDEN_ROW: &str = "[hidden row]";
+pub(crate) const HIDDEN_COLUMN: &str = "[hidden column]";
 
 /// Whether text is normal, superscript or subscript.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
@@ -15,17 +20,43 @@ pub(crate) enum TextBaselineShift {
     Subscript,
 }
 
+impl TextBaselineShift {
+    /// Parses a position as the formats write it: a word such as `superscript` or `sub`, or a signed
+    /// distance from the baseline.
+    pub fn parse(position: &str) -> Self {
+        if position.starts_with("sub") || position.starts_with('-') {
+            Self::Subscript
+        } else if position.starts_with("super") || position.starts_with(|c| matches!(c, '1'..='9'))
+        {
+            Self::Superscript
+        } else {
+            Self::Baseline
+        }
+    }
+
+    /// Returns the position of text that Word raises by a number of half points. A small raise only
+    /// aligns text, so it does not make a superscript.
+    pub fn raised_by(half_points: i32) -> Self {
+        if half_points >= 6 { Self::Superscript } else { Self::Baseline }
+    }
+}
+
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub(crate) struct InlineTextStyle {
     pub is_struck: bool,
+    pub is_hidden: bool,
     pub position: TextBaselineShift,
+    pub font: Option<SymbolFont>,
 }
 
 /// The formatting that a named style or a run sets. A field that is `None` is inherited.
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct StyleOverrides {
     pub is_struck: Option<bool>,
+    pub is_hidden: Option<bool>,
     pub position: Option<TextBaselineShift>,
+    /// The font, in which `Some(None)` is an ordinary one.
+    pub font: Option<Option<SymbolFont>>,
 }
 
 impl StyleOverrides {
@@ -33,6 +64,8 @@ impl StyleOverrides {
         InlineTextStyle {
             is_struck: self.is_struck.unwrap_or(base.is_struck),
             position: self.position.unwrap_or(base.position),
+            is_hidden: self.is_hidden.unwrap_or(base.is_hidden),
+            font: self.font.unwrap_or(base.font),
         }
     }
 }
@@ -42,15 +75,30 @@ impl StyleOverrides {
 #[derive(Default)]
 pub(crate) struct ParagraphBuilder {
     runs: Vec<(InlineTextStyle, String)>,
+    /// Whether any text was left out because it is formatted as hidden.
+    pub has_hidden_text: bool,
 }
 
 impl ParagraphBuilder {
-    pub fn push(&mut self, style: InlineTextStyle, text: &str) {
+    pub fn push(&mut self, mut style: InlineTextStyle, text: &str) {
+        if style.is_hidden {
+            self.has_hidden_text |= !text.trim().is_empty();
+            return;
+        }
+        // The font is taken out of the style, so that a change of font does not split a run.
+        let symbols: Option<String> =
+            style.font.take().map(|font| text.chars().map(|c| font.convert(c)).collect());
+        let text = symbols.as_deref().unwrap_or(text);
         match self.runs.last_mut() {
             _ if text.is_empty() => {}
             Some((last, run)) if *last == style => run.push_str(text),
             _ => self.runs.push((style, text.to_owned())),
         }
+    }
+
+    /// Adds text that is already Unicode, such as an equation, whatever font the style names.
+    pub fn push_unicode(&mut self, style: InlineTextStyle, text: &str) {
+        self.push(InlineTextStyle { font: None, ..style }, text);
     }
 
     pub fn push_plain(&mut self, text: &str) {
@@ -63,7 +111,15 @@ impl ParagraphBuilder {
         self.runs.last().is_none_or(|(_, run)| run.ends_with([' ', '\n']))
     }
 
+    pub fn ends_with(&self, character: char) -> bool {
+        self.runs.last().is_some_and(|(_, run)| run.ends_with(character))
+    }
+
     pub fn end_line(&mut self) {
+        while let Some((_, run)) = self.runs.last_mut().filter(|(_, run)| run.ends_with(' ')) {
+            run.truncate(run.trim_end_matches(' ').len());
+            self.runs.pop_if(|(_, run)| run.is_empty());
+        }
         if self.runs.last().is_some_and(|(_, run)| !run.ends_with('\n')) {
             self.push_plain("\n");
         }
@@ -126,6 +182,20 @@ pub(crate) fn struck(text: &str) -> String {
     }
 }
 
+/// Marks content that is in the document but is not displayed, such as a hidden shape or a folded
+/// part of a page. Several lines are left whole, since they may be the rows of a table.
+pub(crate) fn hidden(text: &str) -> String {
+    match text.trim() {
+        "" => text.to_owned(),
+        lines if lines.contains('\n') => text.replacen(lines, &format!("[hidden:\n{lines}\n]"), 1),
+        words => text.replacen(words, &format!("[hidden: {words}]"), 1),
+    }
+}
+
+pub(crate) fn checkbox(is_ticked: bool) -> &'static str {
+    if is_ticked { "☒" } else { "☐" }
+}
+
 pub(crate) fn comment(author: Option<&str>, text: &str) -> String {
     let text = text.trim().replace('\n', " ");
     match author.map(str::trim).filter(|author| !author.is_empty()) {
@@ -182,21 +252,4 @@ pub(crate) fn hyperlink_field_url(instruction: &str) -> Option<String> {
         None => target.split(' ').next(),
     };
     address.filter(|address| !address.is_empty() && !address.starts_with('\\')).map(str::to_owned)
-}
-
-/// Converts a common character of the Symbol or Wingdings font to Unicode. These fonts store their
-/// symbols under the codes of other characters.
-pub(crate) fn symbol(font: &str, code: u8) -> char {
-    let letter = |letters: &str, first: u8| letters.chars().nth((code - first).into());
-    let sign = match (font, code) {
-        ("Symbol", b'a'..=b'z') => letter("αβχδεφγηιϕκλμνοπθρστυϖωξψζ", b'a'),
-        ("Symbol", b'A'..=b'Z') => letter("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", b'A'),
-        ("Symbol", 0xA2..=0xBB) => letter("′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈", 0xA2),
-        ("Symbol", b' ' | b'%' | b'('..=b'?') => Some(code.into()),
-        ("Wingdings", 0xFB..=0xFE) => letter("✗✓☒☑", 0xFB),
-        ("Wingdings", 0x6F | 0x71 | 0xA8) => Some('☐'),
-        ("Wingdings", 0xE0 | 0xE8) => Some('→'),
-        _ => None,
-    };
-    sign.unwrap_or(char::REPLACEMENT_CHARACTER)
 }

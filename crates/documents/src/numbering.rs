@@ -65,6 +65,8 @@ pub(crate) struct ListLevel {
     /// The pattern of the label, such as `%1.%2`, where `%1` is the number at the top level.
     pub template: String,
     pub start: u32,
+    /// The label of a bulleted item, which is a dash if there is none.
+    pub bullet: Option<char>,
     /// Whether this level's label shows the outer levels' numbers as decimal, whatever their own
     /// style. Word calls this legal numbering.
     pub is_legal: bool,
@@ -86,7 +88,7 @@ impl ListCounter {
         self.0[depth] = restart.or(following).or(Some(level.start));
         self.0[depth + 1..].fill(None);
         if level.numeral == NumberingStyle::Bullet {
-            return format!("{indent}- ");
+            return format!("{indent}{} ", level.bullet.unwrap_or('-'));
         }
         let mut label = protocol::text::clip(&level.template, 200).to_owned();
         for (index, above) in levels[..=depth].iter().enumerate().rev() {

@@ -6,7 +6,7 @@ use std::{
     io::{Cursor, Read},
 };
 
-use zip::{ZipArchive, result::ZipError};
+use zip::ZipArchive;
 
 use crate::{
     content::{RefusalReason, Result},
@@ -18,6 +18,8 @@ pub(crate) const MAX_UNPACKED_BYTES: u64 = 100_000_000;
 
 pub(crate) struct OfficePackage<'a> {
     archive: ZipArchive<Cursor<&'a [u8]>>,
+    /// The index in the archive of each part, keyed by [`part_key`].
+    indexes: HashMap<String, usize>,
     bytes_left: u64,
 }
 
@@ -35,11 +37,13 @@ pub(crate) type Relationships = HashMap<String, OfficeFileReference>;
 impl<'a> OfficePackage<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
         let archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| RefusalReason::Damaged)?;
-        Ok(Self { archive, bytes_left: MAX_UNPACKED_BYTES })
+        let names = archive.file_names_raw().map(|name| part_key(&String::from_utf8_lossy(name)));
+        let indexes = names.zip(0..).collect();
+        Ok(Self { archive, indexes, bytes_left: MAX_UNPACKED_BYTES })
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.archive.index_for_name(name).is_some()
+        self.indexes.contains_key(&part_key(name))
     }
 
     /// Refuses an archive whose index declares too large a size, before another library unpacks it.
@@ -50,10 +54,10 @@ impl<'a> OfficePackage<'a> {
 
     /// Returns the text of the named file in the archive, or an empty string if there is none.
     pub fn part(&mut self, name: &str) -> Result<String> {
-        let part = match self.archive.by_name(name) {
+        let Some(&index) = self.indexes.get(&part_key(name)) else { return Ok(String::new()) };
+        let part = match self.archive.by_index(index) {
             Ok(part) if part.size() > self.bytes_left => return Err(RefusalReason::TooLarge),
             Ok(part) => part,
-            Err(ZipError::FileNotFound) => return Ok(String::new()),
             Err(_) => return Err(RefusalReason::Damaged),
         };
         let mut bytes = Vec::new();
@@ -62,7 +66,7 @@ impl<'a> OfficePackage<'a> {
             .map_err(|_| RefusalReason::Damaged)?;
         self.bytes_left =
             self.bytes_left.checked_sub(bytes.len() as u64).ok_or(RefusalReason::TooLarge)?;
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        Ok(xml::with_prefixes_declared(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
     }
 
     /// Returns the references from one file in the archive to other files or URLs, keyed by id.
@@ -84,7 +88,20 @@ impl<'a> OfficePackage<'a> {
     }
 }
 
+/// Returns the target of a relationship of this kind, such as a slide's `notesSlide`.
+pub(crate) fn target_of_kind(relationships: &Relationships, kind: &str) -> Option<String> {
+    let related = relationships.values().filter(|related| related.kind == kind);
+    related.map(|related| related.target.clone()).min()
+}
+
+/// Returns the form in which the names of parts are compared. Office ignores their case, and some
+/// Windows programs separate folders with backslashes.
+fn part_key(name: &str) -> String {
+    name.replace('\\', "/").trim_start_matches('/').to_ascii_lowercase()
+}
+
 fn resolve(folder: &str, target: &str) -> String {
+    let target = target.replace('\\', "/");
     let folder = if target.starts_with('/') { "" } else { folder };
     let mut path = Vec::new();
     for name in folder.split('/').chain(target.split('/')) {

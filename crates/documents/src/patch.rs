@@ -3,8 +3,9 @@
 
 use std::sync::LazyLock;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use regex::Regex;
+
+use crate::plain::DecodedText;
 
 static PATCH_START: LazyLock<Regex> = LazyLock::new(|| {
     let starts = [
@@ -27,22 +28,26 @@ pub fn is_patch(name: &str, bytes: &[u8]) -> bool {
         || PATCH_START.is_match(&patch_text(&bytes[..bytes.len().min(2_000)]))
 }
 
-/// Decodes a patch. One patch may cover files in several encodings, so each line is decoded
-/// separately. Lines that are not UTF-8 are decoded with the encoding that best fits them all.
+/// Decodes a patch.
 pub fn patch_text(bytes: &[u8]) -> String {
-    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
-    if !has_errors || encoding != encoding_rs::UTF_8 {
-        return text.into_owned();
+    patch_text_and_notes(bytes).0
+}
+
+/// Decodes a patch, and returns it with a sentence for each encoding in it that is not UTF-8. Git
+/// copies the bytes of each changed file as they are, so each file is decoded by itself.
+pub fn patch_text_and_notes(bytes: &[u8]) -> (String, Vec<String>) {
+    let file_ends = (1..bytes.len())
+        .filter(|&offset| bytes[offset - 1] == b'\n' && bytes[offset..].starts_with(b"diff -"));
+    let mut text = String::new();
+    let mut notes = Vec::new();
+    let mut start = 0;
+    for end in file_ends.chain([bytes.len()]) {
+        let file = DecodedText::new(&bytes[start..end], None);
+        text += &file.text;
+        if let Some(note) = file.note.filter(|note| !notes.contains(note)) {
+            notes.push(note);
+        }
+        start = end;
     }
-    let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    for line in lines().filter(|line| str::from_utf8(line).is_err()) {
-        detector.feed(line, false);
-    }
-    let legacy = detector.guess(None, Utf8Detection::Deny);
-    let decode = |line| match str::from_utf8(line) {
-        Ok(text) => text.into(),
-        Err(_) => legacy.decode_without_bom_handling(line).0,
-    };
-    lines().map(decode).collect()
+    (text, notes)
 }

@@ -1,12 +1,45 @@
-//! Decodes plain text, detecting its encoding.
+//! Turns bytes into text. Text files, diffs, mail parts and downloads all use the one call in
+//! [`DecodedText::new`]. Its guess can be wrong, so any encoding but UTF-8 is named to the user.
+
+use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+
+pub(crate) struct DecodedText<'a> {
+    pub text: Cow<'a, str>,
+    /// A sentence that names the encoding, unless the bytes were UTF-8.
+    pub note: Option<String>,
+}
+
+impl<'a> DecodedText<'a> {
+    /// Decodes bytes by their byte order mark, or else by the `charset` that was sent with them, or
+    /// else by the encoding that fits them best.
+    pub fn new(bytes: &'a [u8], charset: Option<&str>) -> Self {
+        // Mail programs write `us-ascii` by default, and it says nothing about any other bytes.
+        let charset = charset.filter(|label| !label.eq_ignore_ascii_case("us-ascii"));
+        let declared =
+            charset.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+        let encoding = declared.unwrap_or_else(|| {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            detector.guess(None, Utf8Detection::Allow)
+        });
+        let (text, encoding, _) = encoding.decode(bytes);
+        let note = (encoding != UTF_8 && text.as_bytes() != bytes)
+            .then(|| format!("Text that is not UTF-8 was read as {}.", encoding.name()));
+        Self { text, note }
+    }
+}
 
 /// Returns the text with every line ending changed to `\n`, or `None` if the bytes are not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+    normalized(&DecodedText::new(bytes, None).text)
+}
+
+/// Returns decoded text with every line ending changed to `\n`, or `None` if it has too many
+/// control characters to be text.
+pub(crate) fn normalized(text: &str) -> Option<String> {
     // DOS ends a file with Ctrl-Z, and some tools pad one with zeros.
     let text = text.trim_end_matches(['\u{1a}', '\0']).trim_start_matches('\u{feff}');
     let control_characters =

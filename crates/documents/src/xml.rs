@@ -8,10 +8,23 @@ use roxmltree::{Document, Error, Node, ParsingOptions};
 use crate::content::{MAX_DEPTH, RefusalReason, Result};
 
 const MAX_NODES: u32 = 3_000_000;
+/// The limit on prefixes that are declared for a document, each of which costs another parse.
+const MAX_UNDECLARED_PREFIXES: usize = 16;
 
 /// Parses an XML document. Input with no root element, such as a part that is missing from its
 /// package, gives a document in which the readers find nothing.
 pub(crate) fn parse(source: &str) -> Result<Document<'_>> {
+    let document = match parse_strictly(source) {
+        Ok(document) => document,
+        Err(Error::NoRootNode) => Document::parse("<empty/>").expect("the XML is valid"),
+        Err(Error::NodesLimitReached) => return Err(RefusalReason::TooLarge),
+        Err(_) => return Err(RefusalReason::Damaged),
+    };
+    ensure_depth_within_limit(&document)?;
+    Ok(document)
+}
+
+fn parse_strictly(source: &str) -> Result<Document<'_>, Error> {
     // Some programs write padding around a document, which strict XML does not allow.
     let source = source.trim_matches([' ', '\t', '\r', '\n', '\0', '\u{feff}']);
     let options = ParsingOptions {
@@ -22,14 +35,22 @@ pub(crate) fn parse(source: &str) -> Result<Document<'_>> {
         // External entities are never loaded.
         entity_resolver: None,
     };
-    let document = match Document::parse_with_options(source, options) {
-        Ok(document) => document,
-        Err(Error::NoRootNode) => Document::parse("<empty/>").expect("the XML is valid"),
-        Err(Error::NodesLimitReached) => return Err(RefusalReason::TooLarge),
-        Err(_) => return Err(RefusalReason::Damaged),
-    };
-    ensure_depth_within_limit(&document)?;
-    Ok(document)
+    Document::parse_with_options(source, options)
+}
+
+/// Adds to the root element a declaration of each prefix that is used without one, which the parser
+/// would refuse. Programs that paste XML into a template leave such prefixes, and HTML allows them.
+pub(crate) fn with_prefixes_declared(mut source: String) -> String {
+    for _ in 0..MAX_UNDECLARED_PREFIXES {
+        let Err(Error::UnknownNamespace(prefix, _)) = parse_strictly(&source) else { break };
+        let mut tags = source.match_indices('<').map(|(offset, _)| offset + 1);
+        let root = tags.find(|&offset| source[offset..].starts_with(char::is_alphabetic));
+        let name_end = root
+            .and_then(|root| Some(root + source[root..].find([' ', '\t', '\r', '\n', '/', '>'])?));
+        let Some(name_end) = name_end else { break };
+        source.insert_str(name_end, &format!(" xmlns:{prefix}='urn:{prefix}'"));
+    }
+    source
 }
 
 /// Refuses a document that is nested too deeply for the readers, which recurse. The parser sets no
@@ -57,6 +78,9 @@ pub(crate) trait XmlNodeExt<'a>: Sized {
     fn relationship_id(self) -> Option<&'a str>;
 
     fn attribute_is(self, name: &str, value: &str) -> bool;
+
+    /// Returns whether an attribute is true, which XML writes as `1` or `true`.
+    fn has_flag(self, attribute: &str) -> bool;
 
     /// Returns an attribute as a number, or `None` if the attribute is missing or is not one.
     fn number<T: FromStr>(self, attribute: &str) -> Option<T>;
@@ -95,6 +119,10 @@ impl<'a, 'input: 'a> XmlNodeExt<'a> for Node<'a, 'input> {
 
     fn attribute_is(self, name: &str, value: &str) -> bool {
         self.attribute(name) == Some(value)
+    }
+
+    fn has_flag(self, attribute: &str) -> bool {
+        matches!(self.attribute(attribute), Some("1" | "true"))
     }
 
     fn number<T: FromStr>(self, attribute: &str) -> Option<T> {

@@ -11,6 +11,7 @@ use crate::{
     markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder},
     math,
     numbering::NumberingStyle,
+    symbols,
     xml::XmlNodeExt,
 };
 
@@ -21,7 +22,6 @@ pub(super) struct DocxReader<'a> {
     /// The id and reference label (such as `[^1]`) of each footnote and endnote that has been
     /// referred to.
     pub notes: HashMap<&'static str, Vec<(String, String)>>,
-    pub has_hidden_text: bool,
     styles: DocxStyles,
     lists: ListNumbering,
     /// The instruction of each Word field that has begun but not ended, such as `HYPERLINK "…"`.
@@ -34,7 +34,6 @@ impl<'a> DocxReader<'a> {
             part,
             comments: HashMap::new(),
             notes: HashMap::new(),
-            has_hidden_text: false,
             styles,
             lists,
             fields: Vec::new(),
@@ -51,12 +50,12 @@ impl<'a> DocxReader<'a> {
                 "r" | "oMath" | "oMathPara" | "f" => {
                     self.inline(element, InlineTextStyle::default(), &mut outside_paragraph)?
                 }
-                "altChunk" => self.part.objects += 1,
+                "altChunk" => self.part.skipped.objects += 1,
                 "del" | "moveFrom" | "Fallback" | "sdtPr" => {}
                 _ => text += &self.blocks(element)?,
             }
         }
-        Ok(text + &outside_paragraph.finish())
+        Ok(text + &self.part.skipped.finish_paragraph(outside_paragraph))
     }
 
     fn paragraph(&mut self, element: Node) -> Result<String> {
@@ -66,10 +65,11 @@ impl<'a> DocxReader<'a> {
         for child in element.elements() {
             self.inline(child, style, &mut paragraph)?;
         }
-        let text = paragraph.finish();
+        let text = self.part.skipped.finish_paragraph(paragraph);
         let is_deleted =
             element.child_at("pPr/rPr/del").or(element.child_at("pPr/rPr/moveFrom")).is_some();
-        if is_deleted && text.is_empty() {
+        let is_hidden = element.switch_at("pPr/rPr/vanish").unwrap_or(style.is_hidden);
+        if (is_deleted || is_hidden) && text.is_empty() {
             return Ok(text);
         }
         let label =
@@ -111,14 +111,21 @@ impl<'a> DocxReader<'a> {
         out: &mut ParagraphBuilder,
     ) -> Result<()> {
         let text = match element.name() {
-            "t" => element.all_text(),
+            "t" => {
+                out.push(style, &self.part.budget.charge(element.all_text())?);
+                return Ok(());
+            }
             "tab" | "ptab" => "\t".to_owned(),
             "br" | "cr" => "\n".to_owned(),
             "noBreakHyphen" => "-".to_owned(),
-            "sym" => symbol(element).to_string(),
+            "sym" | "symEx" => {
+                let code = u32::from_str_radix(element.attribute("char").unwrap_or_default(), 16);
+                let font = element.attribute("font").unwrap_or_default();
+                symbols::from_code(font, code.unwrap_or(0xFFFD)).to_string()
+            }
             "checkBox" => {
                 let is_ticked = element.switch_at("checked").or(element.switch_at("default"));
-                if is_ticked == Some(true) { "☒" } else { "☐" }.to_owned()
+                markup::checkbox(is_ticked == Some(true)).to_owned()
             }
             "ddList" => {
                 let chosen = element.child_at("result").and_then(|result| result.number("val"));
@@ -130,13 +137,11 @@ impl<'a> DocxReader<'a> {
             // `moveFrom` repeats moved text at its old position.
             "del" | "moveFrom" | "Fallback" | "pPr" | "rPr" | "sdtPr" | "rt" => return Ok(()),
             "r" => {
-                let properties = DocxStyleProperties::from_element(element);
-                if self.styles.is_hidden(&properties) {
-                    self.has_hidden_text |= element.child_at("t").is_some();
-                    return Ok(());
-                }
-                style = self.styles.apply(&properties, style);
-                for child in element.elements() {
+                style = self.styles.apply(&DocxStyleProperties::from_element(element), style);
+                // The pictures, notes and fields of a hidden run are hidden with its text.
+                for child in
+                    element.elements().filter(|child| !style.is_hidden || child.name() == "t")
+                {
                     self.inline(child, style, out)?;
                 }
                 return Ok(());
@@ -149,13 +154,15 @@ impl<'a> DocxReader<'a> {
                         self.inline(child, style, out)?;
                     }
                 }
-                if let Some(address) = self.address(element) {
+                let field = self.ended_field(element).unwrap_or_default();
+                if let Some(address) = self.address(element).or(markup::hyperlink_field_url(&field))
+                {
                     out.push_link_url(&self.part.budget.charge(address)?);
                 }
-                return Ok(());
+                symbols::from_field(&field).map(String::from).unwrap_or_default()
             }
         };
-        out.push(style, &self.part.budget.charge(text)?);
+        out.push_unicode(style, &self.part.budget.charge(text)?);
         Ok(())
     }
 
@@ -175,35 +182,26 @@ impl<'a> DocxReader<'a> {
         self.part.budget.charge(mark)
     }
 
+    /// Returns the URL of a `hyperlink` element that leads to another document.
+    fn address(&self, element: Node) -> Option<String> {
+        let address = self.part.address(element).filter(|_| element.name() == "hyperlink")?;
+        let anchor = element.attribute("anchor").map(|anchor| format!("#{anchor}"));
+        Some(address + &anchor.unwrap_or_default())
+    }
+
     /// Tracks the Word fields (such as `HYPERLINK`) that have begun but not ended, and returns the
-    /// URL of the link that this element ends, if any.
-    fn address(&mut self, element: Node) -> Option<String> {
+    /// instruction of the field that this element ends, if any.
+    fn ended_field(&mut self, element: Node) -> Option<String> {
         match element.name() {
-            "hyperlink" => {
-                let anchor = element.attribute("anchor").map(|anchor| format!("#{anchor}"));
-                return Some(self.part.address(element)? + &anchor.unwrap_or_default());
-            }
-            "fldSimple" => return markup::hyperlink_field_url(element.attribute("instr")?),
+            "fldSimple" => return element.attribute("instr").map(str::to_owned),
             "instrText" => *self.fields.last_mut()? += &element.all_text(),
             "fldChar" => match element.attribute("fldCharType")? {
                 "begin" => self.fields.push(String::new()),
-                "end" => return markup::hyperlink_field_url(&self.fields.pop()?),
+                "end" => return self.fields.pop(),
                 _ => {}
             },
             _ => {}
         }
         None
-    }
-}
-
-/// Returns the character of a `sym` element, which usually uses the Symbol or Wingdings font. An
-/// unknown character becomes U+FFFD.
-fn symbol(element: Node) -> char {
-    let code = element.attribute("char").and_then(|code| u32::from_str_radix(code, 16).ok());
-    match code {
-        Some(code @ (0..0x100 | 0xF000..0xF100)) => {
-            markup::symbol(element.attribute("font").unwrap_or_default(), code as u8)
-        }
-        code => code.and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER),
     }
 }

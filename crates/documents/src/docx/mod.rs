@@ -44,11 +44,7 @@ pub(crate) fn read(
         + &notes(&mut reader, "endnote", &part("endnotes"))?;
     let headers = headers_or_footers(&mut reader, parts("header"), "header")?;
     let footers = headers_or_footers(&mut reader, parts("footer"), "footer")?;
-    let mut content = reader.part.finish(headers + &body + &notes + &footers);
-    if reader.has_hidden_text {
-        content.unread.push("Text that is formatted as hidden was not read.".to_owned());
-    }
-    Ok(content)
+    Ok(reader.part.skipped.with_text(headers + &body + &notes + &footers))
 }
 
 fn read_part(reader: &mut DocxReader, name: &str) -> Result<String> {

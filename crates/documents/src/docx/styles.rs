@@ -7,6 +7,7 @@ use roxmltree::Node;
 use crate::{
     markup::{InlineTextStyle, StyleOverrides, TextBaselineShift},
     numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, NumberingStyle},
+    symbols::{self, SymbolFont},
     xml::XmlNodeExt,
 };
 
@@ -18,7 +19,6 @@ pub(super) struct DocxStyles(HashMap<String, DocxStyleProperties>);
 pub(super) struct DocxStyleProperties {
     parent: Option<String>,
     overrides: StyleOverrides,
-    is_hidden: Option<bool>,
     list: Option<u32>,
     depth: Option<usize>,
 }
@@ -27,23 +27,28 @@ impl DocxStyleProperties {
     /// Reads the properties of a `style`, `p` or `r` element.
     pub fn from_element(element: Node) -> Self {
         let number = |path| element.child_at(path)?.number::<u32>("val");
-        let position = element.value_at("rPr/vertAlign").map(|position| match position {
-            "superscript" => TextBaselineShift::Superscript,
-            "subscript" => TextBaselineShift::Subscript,
-            _ => TextBaselineShift::Baseline,
-        });
+        let raise = element.child_at("rPr/position").and_then(|raise| raise.number("val"));
+        let position = element.value_at("rPr/vertAlign").map(TextBaselineShift::parse);
+        let position = position.or(raise.map(TextBaselineShift::raised_by));
+        let is_hidden = element.switch_at("rPr/vanish");
         let is_struck = element.switch_at("rPr/strike").max(element.switch_at("rPr/dstrike"));
         Self {
             parent: ["basedOn", "pPr/pStyle", "rPr/rStyle"]
                 .iter()
                 .find_map(|path| element.value_at(path))
                 .map(str::to_owned),
-            overrides: StyleOverrides { is_struck, position },
-            is_hidden: element.switch_at("rPr/vanish"),
+            overrides: StyleOverrides { is_struck, is_hidden, position, font: font(element) },
             list: number("pPr/numPr/numId"),
             depth: number("pPr/numPr/ilvl").map(|depth| depth as usize),
         }
     }
+}
+
+/// Returns the font that an element sets for Latin text, if it sets one.
+fn font(element: Node) -> Option<Option<SymbolFont>> {
+    let fonts = element.child_at("rPr/rFonts")?;
+    let name = ["asciiTheme", "ascii", "hAnsi"].into_iter().find_map(|name| fonts.attribute(name));
+    name.map(SymbolFont::named)
 }
 
 impl DocxStyles {
@@ -73,10 +78,6 @@ impl DocxStyles {
     pub fn apply(&self, own: &DocxStyleProperties, base: InlineTextStyle) -> InlineTextStyle {
         let chain: Vec<_> = self.chain(own).collect();
         chain.iter().rev().fold(base, |style, properties| properties.overrides.apply_to(style))
-    }
-
-    pub fn is_hidden(&self, own: &DocxStyleProperties) -> bool {
-        self.chain(own).find_map(|style| style.is_hidden).unwrap_or(false)
     }
 
     /// Returns the id of the list that a paragraph is in, and its depth there. The id 0 means no
@@ -166,6 +167,9 @@ fn set_level(levels: &mut ListLevels, element: Node) {
         numeral,
         template: element.value_at("lvlText").unwrap_or_default().chars().take(60).collect(),
         start: element.child_at("start").and_then(|start| start.number("val")).unwrap_or(0),
+        bullet: element
+            .value_at("lvlText")
+            .map(|text| symbols::bullet(font(element).flatten(), text)),
         is_legal: element.switch_at("isLgl").unwrap_or(false),
     };
 }

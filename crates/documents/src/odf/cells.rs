@@ -6,7 +6,7 @@ use roxmltree::Node;
 use super::text::OdfReader;
 use crate::{
     content::{RefusalReason, RemainingTextBytes, Result},
-    markup::{self, InlineTextStyle},
+    markup::{self, InlineTextStyle, ParagraphBuilder},
     sheet::{Sheet, SheetCell, Workbook},
     xml::XmlNodeExt,
 };
@@ -19,17 +19,38 @@ pub(super) fn workbook(reader: &mut OdfReader, spreadsheet: Node) -> Result<Work
     for table in spreadsheet.children_named("table") {
         let name = table.attribute("name").unwrap_or_default();
         let mut sheet = Sheet::new(name, reader.styles.is_hidden(table));
+        // Each entry has the end of a range of columns, and the style of the cells in that range.
+        let mut column_styles = Vec::new();
+        let mut left = 0u32;
+        for column in table.find_outermost("table-column") {
+            let right = left.saturating_add(column.number("number-columns-repeated").unwrap_or(1));
+            if is_hidden(column) {
+                sheet.hidden_columns.push(left..right);
+            }
+            column_styles.push((right, column.attribute("default-cell-style-name")));
+            left = right;
+        }
         let mut top = 0u32;
         for row in table.find_outermost("table-row") {
             let repeats = row.number("number-rows-repeated").unwrap_or(1u32).max(1);
             let bottom = top.checked_add(repeats).ok_or(RefusalReason::Damaged)?;
+            if is_hidden(row) {
+                sheet.hidden_rows.push(top..bottom);
+            }
             let mut left = 0u32;
             for element in row.elements() {
                 let right =
                     left.saturating_add(element.number("number-columns-repeated").unwrap_or(1));
+                let column =
+                    column_styles.get(column_styles.partition_point(|(end, _)| *end <= left));
+                let style = element
+                    .attribute("style-name")
+                    .or(row.attribute("default-cell-style-name"))
+                    .or(column.and_then(|(_, style)| *style));
+                let style = reader.styles.apply(style, InlineTextStyle::default());
                 // Empty cells are skipped, because a file can repeat one a billion times to fill
                 // the sheet.
-                if let Some(cell) = cell(reader, element, &mut sheet, &mut workbook)? {
+                if let Some(cell) = cell(reader, element, style, &mut sheet, &mut workbook)? {
                     for position in (left..right).flat_map(|x| (top..bottom).map(move |y| (y, x))) {
                         sheet.insert(position, cell.clone(), &mut budget)?;
                     }
@@ -52,9 +73,14 @@ pub(super) fn workbook(reader: &mut OdfReader, spreadsheet: Node) -> Result<Work
     Ok(workbook)
 }
 
+fn is_hidden(row_or_column: Node) -> bool {
+    matches!(row_or_column.attribute("visibility"), Some("collapse" | "filter"))
+}
+
 fn cell(
     reader: &mut OdfReader,
     element: Node,
+    style: InlineTextStyle,
     sheet: &mut Sheet,
     workbook: &mut Workbook,
 ) -> Result<Option<SheetCell>> {
@@ -64,7 +90,7 @@ fn cell(
     let mut cell = SheetCell::default();
     for child in element.elements() {
         match child.name() {
-            "p" => cell.text += &reader.block(child)?,
+            "p" => cell.text += &reader.styled_paragraph(child, style)?,
             "annotation" => cell.annotation += &reader.comment(child)?,
             _ => sheet.drawings += &reader.block(child)?,
         }
@@ -78,11 +104,15 @@ fn cell(
             workbook.uncomputed_formulas += 1;
             Some(formula.trim_start_matches("of:").to_owned())
         };
-        cell.text = value.or_else(formula).unwrap_or_default();
+        let mut paragraph = ParagraphBuilder::default();
+        paragraph.push(style, &value.or_else(formula).unwrap_or_default());
+        cell.text = reader.skipped.finish_paragraph(paragraph);
     }
     cell.text.truncate(cell.text.trim_end().len());
-    if reader.styles.apply(element, InlineTextStyle::default()).is_struck {
-        cell.text = markup::struck(&cell.text);
+    // A number format can hide a value. Hidden zeros are common, and say no more than an empty cell.
+    let value = element.attribute("value").filter(|value| *value != "0");
+    if let Some(value) = value.filter(|_| cell.text.is_empty()) {
+        cell.text = markup::hidden(value);
     }
     Ok(Some(cell).filter(|cell| !cell.is_empty()))
 }

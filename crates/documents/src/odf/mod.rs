@@ -1,6 +1,7 @@
 //! Reads OpenDocument text documents, presentations and spreadsheets.
 
 mod cells;
+mod chart;
 mod styles;
 mod text;
 
@@ -9,6 +10,7 @@ use roxmltree::Node;
 use self::{styles::OdfStyles, text::OdfReader};
 use crate::{
     content::{ExtractedContent, RefusalReason, RemainingTextBytes, Result},
+    layout::{self, Bounds, Placement, Span},
     markup,
     package::OfficePackage,
     sheet::Workbook,
@@ -37,22 +39,16 @@ pub(crate) fn read(mut package: OfficePackage, max_bytes: usize) -> Result<OdfDo
         content.root().child_at("document-content/body").and_then(|body| body.elements().next());
     let body = body.ok_or(RefusalReason::Damaged)?;
     let mut reader = OdfReader::new(package, styles, RemainingTextBytes(max_bytes));
-    let with_skipped_notes = |reader: &OdfReader, text| {
-        let mut content = ExtractedContent::new(text);
-        content.note_skipped(reader.pictures, "picture");
-        content.note_skipped(reader.objects, "embedded object");
-        content
-    };
     let text = match body.name() {
         "spreadsheet" => {
             let mut workbook = cells::workbook(&mut reader, body)?;
-            workbook.unread = with_skipped_notes(&reader, String::new()).unread;
+            workbook.unread = reader.skipped.with_text(String::new()).unread;
             return Ok(OdfDocument::Spreadsheet(workbook));
         }
         "presentation" | "drawing" => slides(&mut reader, body)?,
         _ => pages(&mut reader, body, shared.root())?,
     };
-    Ok(OdfDocument::Text(with_skipped_notes(&reader, text)))
+    Ok(OdfDocument::Text(reader.skipped.with_text(text)))
 }
 
 fn pages(reader: &mut OdfReader, body: Node, shared: Node) -> Result<String> {
@@ -71,8 +67,9 @@ fn slides(reader: &mut OdfReader, body: Node) -> Result<String> {
     let mut text = String::new();
     for (page, number) in body.children_named("page").zip(1..) {
         text += &reader.budget.charge(markup::slide(number, reader.styles.is_hidden(page)))?;
-        text += reader.blocks(page)?.trim_matches('\n');
-        text += "\n";
+        let mut placed = Vec::new();
+        place_shapes(reader, page, &mut placed)?;
+        text += &layout::in_reading_order(&placed);
         let frames = page.children_named("notes").flat_map(Node::elements);
         let notes =
             frames.filter(|frame| frame.attribute("class").is_none_or(|class| class == "notes"));
@@ -82,4 +79,41 @@ fn slides(reader: &mut OdfReader, body: Node) -> Result<String> {
         text += "\n";
     }
     Ok(text)
+}
+
+/// Collects the text and position of each shape under `parent`, including those in groups.
+fn place_shapes(
+    reader: &mut OdfReader,
+    parent: Node,
+    placed: &mut Vec<(Placement, String)>,
+) -> Result<()> {
+    for shape in parent.elements() {
+        if matches!(shape.name(), "g" | "a") {
+            place_shapes(reader, shape, placed)?;
+            continue;
+        }
+        let text = format!("{}\n", reader.block(shape)?.trim_matches('\n'));
+        let is_hidden = shape.ancestors().any(|owner| owner.attribute_is("display", "none"));
+        let placement = match shape.attribute("class") {
+            Some("title") => Placement::Title,
+            Some("footer" | "date-time" | "page-number") => Placement::Last,
+            _ => Placement::from_bounds(bounds(shape)),
+        };
+        placed.push((placement, if is_hidden { markup::hidden(&text) } else { text }));
+    }
+    Ok(())
+}
+
+fn bounds(shape: Node) -> Option<Bounds> {
+    let units = [("cm", 10.0), ("mm", 1.0), ("in", 25.4), ("pt", 25.4 / 72.0), ("px", 25.4 / 96.0)];
+    let millimetres = |name: &str| {
+        let length = shape.attribute(name)?;
+        units
+            .iter()
+            .find_map(|(unit, size)| Some(length.strip_suffix(unit)?.parse::<f64>().ok()? * size))
+    };
+    Some(Bounds {
+        x: Span { start: millimetres("x")?, length: millimetres("width")? },
+        y: Span { start: millimetres("y")?, length: millimetres("height")? },
+    })
 }

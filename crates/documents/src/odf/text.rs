@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::styles::OdfStyles;
+use super::{chart, styles::OdfStyles};
 use crate::{
-    content::{RemainingTextBytes, Result},
+    content::{RemainingTextBytes, Result, SkippedContent},
     markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder},
     math,
     numbering::{ListCounter, ListLevels},
@@ -19,8 +19,7 @@ pub(super) struct OdfReader<'a> {
     pub styles: OdfStyles,
     pub budget: RemainingTextBytes,
     pub footnotes: String,
-    pub pictures: usize,
-    pub objects: usize,
+    pub skipped: SkippedContent,
     headings: ListCounter,
     counters: Vec<ListCounter>,
     /// Maps a list's id, or `style NAME` for the latest list with that style, to an index in
@@ -41,8 +40,7 @@ impl<'a> OdfReader<'a> {
             styles,
             budget,
             footnotes: String::new(),
-            pictures: 0,
-            objects: 0,
+            skipped: SkippedContent::default(),
             headings: ListCounter::default(),
             counters: Vec::new(),
             lists: HashMap::new(),
@@ -69,6 +67,10 @@ impl<'a> OdfReader<'a> {
                 let label = self.budget.charge(label.trim_start().trim_start_matches("- "))?;
                 Ok(label.to_owned() + &self.paragraph(element)?)
             }
+            "section" if element.attribute_is("display", "none") => {
+                self.skipped.has_hidden_text = true;
+                Ok(String::new())
+            }
             "list" => self.list(element, None),
             "table" => self.table(element),
             "frame" => self.frame(element),
@@ -87,9 +89,14 @@ impl<'a> OdfReader<'a> {
     }
 
     fn paragraph(&mut self, element: Node) -> Result<String> {
+        self.styled_paragraph(element, InlineTextStyle::default())
+    }
+
+    /// Returns the text of a paragraph that inherits a style, as one in a sheet's cell does.
+    pub fn styled_paragraph(&mut self, element: Node, style: InlineTextStyle) -> Result<String> {
         let mut paragraph = ParagraphBuilder::default();
-        self.inline(element, InlineTextStyle::default(), &mut paragraph)?;
-        Ok(paragraph.finish().trim_end().to_owned() + "\n")
+        self.inline(element, style, &mut paragraph)?;
+        Ok(self.skipped.finish_paragraph(paragraph).trim_end().to_owned() + "\n")
     }
 
     fn inline(
@@ -98,7 +105,8 @@ impl<'a> OdfReader<'a> {
         style: InlineTextStyle,
         out: &mut ParagraphBuilder,
     ) -> Result<()> {
-        let style = self.styles.apply(parent, style);
+        let mut style = self.styles.apply(parent.attribute("style-name"), style);
+        style.is_hidden |= parent.has_flag("is-hidden");
         for element in parent.children() {
             if element.is_text() {
                 let text = self.budget.charge(element.text().unwrap_or_default())?;
@@ -220,7 +228,7 @@ impl<'a> OdfReader<'a> {
         let Some(content) = frame.elements().next() else { return Ok(String::new()) };
         let text = match content.name() {
             "image" => {
-                self.pictures += 1;
+                self.skipped.pictures += 1;
                 let description =
                     frame.child_at("desc").or(frame.child_at("title")).map(Node::all_text);
                 self.budget.charge(markup::picture(&description.unwrap_or_default()))?
@@ -241,14 +249,9 @@ impl<'a> OdfReader<'a> {
             return self.budget.charge(math::mathml(equation));
         }
         let Some(chart) = tree.root().child_at("document-content/body/chart") else {
-            self.objects += 1;
+            self.skipped.objects += 1;
             return Ok(String::new());
         };
-        let words =
-            |parent: Node| parent.find_outermost("p").map(Node::all_text).collect::<String>();
-        let title = chart.child_at("chart/title").map(words).unwrap_or_default();
-        let rows =
-            chart.find_outermost("table-row").map(|row| markup::row(row.elements().map(words)));
-        self.budget.charge(markup::chart(&title, &rows.collect::<String>()))
+        self.budget.charge(chart::read(tree.root(), chart))
     }
 }

@@ -1,14 +1,17 @@
-//! The encodings that an RTF file declares, for itself and for each font.
+//! The encodings that an RTF file declares, for itself and for each font, and its symbol fonts.
 
 use std::collections::HashMap;
 
 use encoding_rs::{BIG5, EUC_KR, Encoding, GBK, MACINTOSH, SHIFT_JIS, UTF_8, WINDOWS_1252};
+
+use crate::symbols::SymbolFont;
 
 #[derive(Default)]
 pub(super) struct RtfFontEncodings {
     pub default_font: i32,
     default_encoding: Option<&'static Encoding>,
     encodings: HashMap<i32, &'static Encoding>,
+    symbol_fonts: HashMap<i32, SymbolFont>,
 }
 
 impl RtfFontEncodings {
@@ -37,6 +40,18 @@ impl RtfFontEncodings {
         if let Some(encoding) = encoding(code_page) {
             self.encodings.insert(font, encoding);
         }
+    }
+
+    pub fn set_name(&mut self, font: i32, name: &str) {
+        if let Some(symbol_font) = SymbolFont::named(name) {
+            self.symbol_fonts.insert(font, symbol_font);
+            // Each byte is one symbol, whatever the document's code page is.
+            self.encodings.insert(font, WINDOWS_1252);
+        }
+    }
+
+    pub fn symbol_font(&self, font: Option<i32>) -> Option<SymbolFont> {
+        self.symbol_fonts.get(&font.unwrap_or(self.default_font)).copied()
     }
 
     pub fn decode(&self, font: Option<i32>, bytes: &[u8]) -> String {

@@ -15,8 +15,11 @@ use self::{
     words::{character, destination},
 };
 use crate::{
-    content::{ExtractedContent, MAX_DEPTH, RefusalReason, RemainingTextBytes, Result},
+    content::{
+        ExtractedContent, MAX_DEPTH, RefusalReason, RemainingTextBytes, Result, SkippedContent,
+    },
     markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
+    symbols::{self, SymbolFont},
 };
 
 /// Where the text of an RTF `{ ... }` group goes, such as the document's body or a footnote.
@@ -39,8 +42,9 @@ struct RtfGroupState {
     destination: RtfDestination,
     style: InlineTextStyle,
     font: Option<i32>,
+    /// The number of half points by which the text is raised.
+    raise: i32,
     is_deleted: bool,
-    is_hidden: bool,
     is_in_table: bool,
     /// The number of fallback characters that follow each `\u`, for programs that do not support
     /// Unicode.
@@ -54,8 +58,8 @@ struct RtfGroup {
     /// The paragraph that this group interrupts, if the group's text has another destination, such
     /// as a footnote.
     outer: Option<ParagraphBuilder>,
-    /// The URL of the link, if this group is a hyperlink field.
-    address: Option<String>,
+    /// The instruction, such as `HYPERLINK "…"`, if this group is a field.
+    field: String,
 }
 
 #[derive(Default)]
@@ -72,7 +76,7 @@ struct RtfReader {
     text: String,
     footnotes: Vec<String>,
     author: Option<String>,
-    pictures: usize,
+    skipped: SkippedContent,
     equations: usize,
 }
 
@@ -127,15 +131,28 @@ impl RtfReader {
         }
         let text = String::from_utf16_lossy(&take(&mut self.utf16_units));
         let bytes = take(&mut self.bytes);
-        self.write(&(text + &self.fonts.decode(self.state.font, &bytes)))
+        let text = text + &self.fonts.decode(self.state.font, &bytes);
+        match self.state.destination {
+            RtfDestination::FontTable => self.fonts.set_name(self.state.font.unwrap_or(0), &text),
+            RtfDestination::FieldInstruction | RtfDestination::Author => self.write(&text, None)?,
+            _ => self.write(&text, self.fonts.symbol_font(self.state.font))?,
+        }
+        Ok(())
     }
 
-    fn write(&mut self, text: &str) -> Result<()> {
-        let RtfGroupState { destination, is_deleted, is_hidden, style, .. } = self.state;
-        if !is_deleted && !is_hidden && destination != RtfDestination::FontTable {
+    fn write(&mut self, text: &str, font: Option<SymbolFont>) -> Result<()> {
+        if !self.state.is_deleted {
+            let mut style = InlineTextStyle { font, ..self.state.style };
+            if style.position == TextBaselineShift::Baseline {
+                style.position = TextBaselineShift::raised_by(self.state.raise);
+            }
             self.paragraph.push(style, self.budget.charge(text)?);
         }
         Ok(())
+    }
+
+    fn take_paragraph(&mut self) -> String {
+        self.skipped.finish_paragraph(take(&mut self.paragraph))
     }
 
     fn control(&mut self, word: &[u8], number: Option<i32>, is_optional: bool) -> Result<()> {
@@ -151,14 +168,15 @@ impl RtfReader {
             b"strike" | b"striked" => state.style.is_struck = is_on,
             b"super" => state.style.position = TextBaselineShift::Superscript,
             b"sub" => state.style.position = TextBaselineShift::Subscript,
+            b"up" => state.raise = number.unwrap_or(6),
             b"nosupersub" => state.style.position = TextBaselineShift::Baseline,
             b"deleted" => state.is_deleted = is_on,
-            b"v" => state.is_hidden = is_on,
+            b"v" => state.style.is_hidden = is_on,
             b"plain" => {
                 state.style = InlineTextStyle::default();
                 state.font = None;
                 state.is_deleted = false;
-                state.is_hidden = false;
+                state.raise = 0;
             }
             b"pard" => state.is_in_table = false,
             b"intbl" => state.is_in_table = true,
@@ -168,7 +186,8 @@ impl RtfReader {
             b"cellx" => self.table.layout.push((value, self.table.next_mark.take())),
             b"cell" if is_body => {
                 self.budget.spend(2)?;
-                self.table.cells.push(take(&mut self.paragraph).finish());
+                let cell = self.take_paragraph();
+                self.table.cells.push(cell);
             }
             b"row" if is_body => {
                 self.budget.spend(2)?;
@@ -178,7 +197,7 @@ impl RtfReader {
                 self.end_paragraph()?
             }
             _ => match (character(word), destination(word)) {
-                (Some(text), _) => self.write(text)?,
+                (Some(text), _) => self.write(text, None)?,
                 (_, Some(destination)) => self.enter(destination, word),
                 _ if is_optional => self.enter(RtfDestination::Ignored, word),
                 _ => {}
@@ -189,15 +208,16 @@ impl RtfReader {
 
     fn enter(&mut self, destination: RtfDestination, word: &[u8]) {
         match word {
-            b"pict" | b"NeXTGraphic" => self.pictures += 1,
+            b"pict" | b"NeXTGraphic" => self.skipped.pictures += 1,
             b"mmath" => self.equations += 1,
             _ => {}
         }
         if let Some(group) = self.groups.last_mut().filter(|_| destination != RtfDestination::Body)
         {
             group.outer.get_or_insert_with(|| take(&mut self.paragraph));
-            self.state =
-                RtfGroupState { destination, style: InlineTextStyle::default(), ..self.state };
+            let is_hidden = self.state.style.is_hidden;
+            let style = InlineTextStyle { is_hidden, ..InlineTextStyle::default() };
+            self.state = RtfGroupState { destination, style, raise: 0, ..self.state };
         }
     }
 
@@ -206,11 +226,17 @@ impl RtfReader {
         self.to_skip = 0;
         let group = self.groups.pop().ok_or(RefusalReason::Damaged)?;
         let destination = std::mem::replace(&mut self.state, group.state).destination;
-        if let Some(address) = group.address {
+        if let Some(address) = markup::hyperlink_field_url(&group.field) {
             self.paragraph.push_link_url(&address);
         }
+        // Word leaves the result of a symbol field empty, but other programs fill it in.
+        let symbol = symbols::from_field(&group.field);
+        if let Some(symbol) = symbol.filter(|symbol| !self.paragraph.ends_with(*symbol)) {
+            self.write(&symbol.to_string(), None)?;
+        }
         let Some(outer) = group.outer else { return Ok(()) };
-        let text = std::mem::replace(&mut self.paragraph, outer).finish();
+        let text = self.take_paragraph();
+        self.paragraph = outer;
         match destination {
             RtfDestination::Footnote => {
                 let mark = self.budget.charge(format!("[^{}]", self.footnotes.len() + 1))?;
@@ -222,8 +248,8 @@ impl RtfReader {
                 self.paragraph.push_plain(&markup::comment(self.author.take().as_deref(), &text))
             }
             RtfDestination::FieldInstruction => {
-                if let Some(field) = self.groups.last_mut() {
-                    field.address = markup::hyperlink_field_url(&text);
+                if let Some(group) = self.groups.last_mut() {
+                    group.field = text;
                 }
             }
             RtfDestination::ListLabel
@@ -231,7 +257,9 @@ impl RtfReader {
             {
                 self.paragraph.push_plain(&format!("{} ", text.trim()));
             }
-            RtfDestination::ListLabel if !text.trim().is_empty() => self.paragraph.push_plain("- "),
+            RtfDestination::ListLabel if !text.trim().is_empty() => {
+                self.paragraph.push_plain(&format!("{} ", symbols::bullet(None, &text)));
+            }
             _ => {}
         }
         Ok(())
@@ -240,11 +268,12 @@ impl RtfReader {
     fn end_paragraph(&mut self) -> Result<()> {
         if self.table.cells.is_empty() {
             self.text += &self.table.finish(&mut self.budget)?;
-            self.text += &take(&mut self.paragraph).finish();
+            let paragraph = self.take_paragraph();
+            self.text += &paragraph;
             self.text += self.budget.charge("\n")?;
             return Ok(());
         }
-        self.write("\n")
+        self.write("\n", None)
     }
 
     fn finish(mut self) -> Result<ExtractedContent> {
@@ -252,8 +281,7 @@ impl RtfReader {
             self.table.end_row();
         }
         self.end_paragraph()?;
-        let mut content = ExtractedContent::new(self.text + &self.footnotes.concat());
-        content.note_skipped(self.pictures, "picture");
+        let mut content = self.skipped.with_text(self.text + &self.footnotes.concat());
         content.note_skipped(self.equations, "equation");
         Ok(content)
     }

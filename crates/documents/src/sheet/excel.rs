@@ -10,11 +10,16 @@ use office_oxide::{
     xlsx::{self, CellRef, CellValue, HyperlinkTarget, SheetState, XlsxDocument, XlsxError},
 };
 
-use super::{CellPosition, Sheet, SheetCell, Workbook, formats::CellFormats};
+use super::{
+    CellPosition, Sheet, SheetCell, Workbook,
+    formats::{CellFormats, SheetFormats, unescaped},
+    xls_formats, xlsx_formats,
+};
 use crate::{
-    content::{ExtractedContent, RefusalReason, RemainingTextBytes, Result},
-    markup,
-    package::MAX_UNPACKED_BYTES,
+    content::{RefusalReason, RemainingTextBytes, Result, SkippedContent},
+    drawing::PackagePartReader,
+    markup::{self, InlineTextStyle},
+    package::{MAX_UNPACKED_BYTES, OfficePackage},
 };
 
 pub(crate) fn read(bytes: &[u8], format: DocumentFormat, max_bytes: usize) -> Result<Workbook> {
@@ -38,11 +43,20 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, max_bytes: usize) -> Re
     })?;
     let budget = &mut RemainingTextBytes(max_bytes);
     match (document.as_xlsx(), document.as_xls()) {
-        (Some(document), _) => from_xlsx(document, budget),
+        (Some(document), _) => from_xlsx(document, OfficePackage::open(bytes)?, budget),
         (_, Some(document)) => {
-            from_xls(document, CellFormats::from_xls(bytes).ok_or(RefusalReason::Damaged)?, budget)
+            from_xls(document, xls_formats::read(bytes).ok_or(RefusalReason::Damaged)?, budget)
         }
         _ => Err(RefusalReason::Damaged),
+    }
+}
+
+fn new_sheet(name: &str, is_hidden: bool, formats: &SheetFormats) -> Sheet {
+    Sheet {
+        hidden_rows: formats.hidden_rows.clone(),
+        hidden_columns: formats.hidden_columns.clone(),
+        drawings: formats.drawings.clone(),
+        ..Sheet::new(name, is_hidden)
     }
 }
 
@@ -58,28 +72,38 @@ fn link(sheet: &Sheet, position: CellPosition, address: &str) -> SheetCell {
 }
 
 fn skipped_drawing_notes(pictures: usize, has_charts: bool) -> Vec<String> {
-    let mut content = ExtractedContent::default();
-    content.note_skipped(pictures, "picture");
+    let mut content =
+        SkippedContent { pictures, ..SkippedContent::default() }.with_text(String::new());
     if has_charts {
         content.unread.push("Its charts were not read, only the cells.".to_owned());
     }
     content.unread
 }
 
-fn from_xlsx(document: &XlsxDocument, budget: &mut RemainingTextBytes) -> Result<Workbook> {
+fn from_xlsx(
+    document: &XlsxDocument,
+    package: OfficePackage,
+    budget: &mut RemainingTextBytes,
+) -> Result<Workbook> {
     let is_truncated = document.worksheets.iter().any(|sheet| sheet.damage.is_some());
     if is_truncated || !document.unreadable_sheets.is_empty() {
         return Err(RefusalReason::Damaged);
     }
 
     let mut formats = CellFormats::default();
-    formats.uses_1904_dates = document.workbook.date1904;
+    formats.formatter.uses_1904_dates = document.workbook.date1904;
     if let Some(styles) = &document.styles {
         formats.codes = styles.number_formats.clone();
-        formats.styles = styles.cell_formats.iter().map(|style| style.number_format_id).collect();
-        let fonts = (0..).map(|style| styles.font_for(style)).take(formats.styles.len());
-        formats.struck = fonts.map(|font| font.is_some_and(|font| font.strike)).collect();
+        for (style, index) in styles.cell_formats.iter().zip(0..) {
+            let is_struck = styles.font_for(index).is_some_and(|font| font.strike);
+            let font = InlineTextStyle { is_struck, ..InlineTextStyle::default() };
+            formats.styles.push((style.number_format_id, font));
+        }
     }
+    // The values are still worth reading without their formatting, which an xlsb file does not keep
+    // as XML, and which a very large sheet has too much of.
+    let has_formatting = package.has(xlsx_formats::MAIN_PART)
+        && xlsx_formats::read(&mut PackagePartReader::new(package, budget.0), &mut formats).is_ok();
     let position = |reference: &str| CellRef::parse(reference).map(|cell| (cell.row, cell.col));
     // A formula's result may really be empty, so results count as missing only if no formula in the
     // workbook has one.
@@ -92,16 +116,21 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut RemainingTextBytes) -> Result
     let mut workbook = Workbook::default();
     let mut pictures = 0;
     for source in &document.worksheets {
-        let mut sheet = Sheet::new(&source.name, source.state != SheetState::Visible);
+        let sheet_formats = formats.sheets.remove(&source.name).unwrap_or_default();
+        let mut sheet =
+            new_sheet(&source.name, source.state != SheetState::Visible, &sheet_formats);
         for cell in source.rows.iter().flat_map(|row| &row.cells) {
+            let position = (cell.reference.row, cell.reference.col);
+            // Libraries that cannot calculate store zero, and ask for a calculation on opening.
+            let is_placeholder = formats.needs_calculation
+                && matches!(cell.value, CellValue::Empty | CellValue::Number(0.0));
             let text = match cell.formula() {
-                Some(formula) if !is_computed => {
+                Some(formula) if !is_computed || is_placeholder => {
                     workbook.uncomputed_formulas += 1;
                     format!("={formula}")
                 }
-                _ => xlsx_text(document, cell, &mut formats)?,
+                _ => xlsx_text(document, cell, sheet_formats.runs.get(&position), &mut formats)?,
             };
-            let position = (cell.reference.row, cell.reference.col);
             sheet.insert(position, SheetCell { text, ..SheetCell::default() }, budget)?;
         }
         for range in &source.merged_cells {
@@ -119,21 +148,31 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut RemainingTextBytes) -> Result
             }
         }
         for comment in source.comments.iter() {
-            let text = markup::comment(comment.author.as_deref(), &comment.text);
+            let text = markup::comment(comment.author.as_deref(), &unescaped(&comment.text));
             sheet.insert(
                 position(&comment.cell_ref).unwrap_or_default(),
                 annotation(text),
                 budget,
             )?;
         }
-        for shape in source.text_shapes.iter() {
-            sheet.drawings += &budget.charge(format!("{}\n", shape.text))?;
+        if sheet.drawings.is_empty() {
+            for shape in source.text_shapes.iter() {
+                sheet.drawings += &budget.charge(format!("{}\n", shape.text))?;
+            }
         }
         pictures += source.images.len() + source.cell_images.len();
         workbook.sheets.push(sheet);
     }
 
     workbook.unread = skipped_drawing_notes(pictures, !document.chart_text.is_empty());
+    if !has_formatting {
+        let note = "Hidden rows and columns, and formatting within cells, may not be marked.";
+        workbook.unread.push(note.to_owned());
+    }
+    if formats.has_conditional_strike {
+        let note = "Cells that conditional formatting strikes out are not marked.";
+        workbook.unread.push(note.to_owned());
+    }
     let parts = document.unreadable_parts.iter();
     workbook
         .unread
@@ -144,17 +183,18 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut RemainingTextBytes) -> Result
 fn xlsx_text(
     document: &XlsxDocument,
     cell: &xlsx::Cell,
+    own_runs: Option<&usize>,
     formats: &mut CellFormats,
 ) -> Result<String> {
-    let style = cell.style_index.unwrap_or(0);
-    let text = match &cell.value {
-        CellValue::Number(number) => formats.display(*number, style as usize),
+    let style = cell.style_index.unwrap_or(0) as usize;
+    Ok(match &cell.value {
+        CellValue::Number(number) => formats.number(*number, style),
         CellValue::SharedString(index) => {
-            document.shared_strings.get(*index).ok_or(RefusalReason::Damaged)?.to_owned()
+            let text = document.shared_strings.get(*index).ok_or(RefusalReason::Damaged)?;
+            formats.text(text, style, Some(&(*index as usize)))
         }
-        _ => document.format_cell_value(cell),
-    };
-    Ok(formats.strike(text, style as usize))
+        _ => formats.text(&document.format_cell_value(cell), style, own_runs),
+    })
 }
 
 fn from_xls(
@@ -165,14 +205,16 @@ fn from_xls(
     let unread = skipped_drawing_notes(document.images().len(), !document.chart_text().is_empty());
     let mut workbook = Workbook { unread, ..Workbook::default() };
     for source in &document.sheets {
-        let mut sheet = Sheet::new(&source.name, source.hidden);
+        let sheet_formats = formats.sheets.remove(&source.name).unwrap_or_default();
+        let mut sheet = new_sheet(&source.name, source.hidden, &sheet_formats);
         for ((values, styles), y) in source.rows.iter().zip(&source.xf).zip(0..) {
             for ((value, style), x) in values.iter().zip(styles).zip(0..) {
+                let style = usize::from(*style);
                 let text = match value {
-                    xls::CellValue::Number(number) => formats.display(*number, (*style).into()),
-                    _ => value.as_text(),
+                    xls::CellValue::Empty => continue,
+                    xls::CellValue::Number(number) => formats.number(*number, style),
+                    _ => formats.text(&value.as_text(), style, sheet_formats.runs.get(&(y, x))),
                 };
-                let text = formats.strike(text, (*style).into());
                 sheet.insert((y, x), SheetCell { text, ..SheetCell::default() }, budget)?;
             }
         }

@@ -2,14 +2,19 @@
 
 pub(crate) mod excel;
 mod formats;
+mod xls_formats;
+mod xlsx_formats;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use protocol::text::count;
 
 use crate::{
     content::{ExtractedContent, RemainingTextBytes, Result},
-    markup::{self, MERGED_LEFT, MERGED_UP},
+    markup::{self, HIDDEN_COLUMN, HIDDEN_ROW, MERGED_LEFT, MERGED_UP},
 };
 
 /// The maximum number of cells, including empty ones, in a sheet that is converted to a grid.
@@ -32,6 +37,8 @@ pub(crate) struct Sheet {
     is_hidden: bool,
     cells: BTreeMap<CellPosition, SheetCell>,
     merges: Vec<(CellPosition, CellPosition)>,
+    pub hidden_rows: Vec<Range<u32>>,
+    pub hidden_columns: Vec<Range<u32>>,
     /// The text of boxes and charts that float over the cells.
     pub drawings: String,
 }
@@ -81,7 +88,7 @@ impl Sheet {
     }
 
     /// Appends the sheet to `text`. Empty columns are left out, and a run of empty rows becomes one
-    /// empty line.
+    /// empty line. A hidden row is marked in its first cell, and a hidden column in its top cell.
     fn write(&self, text: &mut String, budget: &mut RemainingTextBytes) -> Result<()> {
         let rows: BTreeSet<_> = self.cells.keys().map(|position| position.0).collect();
         let columns = self.columns();
@@ -97,10 +104,25 @@ impl Sheet {
         }
         let hidden = if self.is_hidden { ", hidden" } else { "" };
         *text += &budget.charge(format!("[Sheet \"{}\"{hidden}]\n", self.name))?;
+        let within = |lines: &BTreeSet<u32>, ranges: &[Range<u32>]| -> BTreeSet<u32> {
+            let ranges = ranges.iter().filter(|range| !range.is_empty());
+            ranges.flat_map(|range| lines.range(range.clone())).copied().collect()
+        };
+        let hidden_rows = within(&rows, &self.hidden_rows);
+        let hidden_columns = within(&columns, &self.hidden_columns);
         for &y in &rows {
-            let cells = columns.iter().map(|&x| match self.cells.get(&(y, x)) {
-                Some(cell) => format!("{}{}", cell.text, cell.annotation),
-                None => marks.get(&(y, x)).copied().unwrap_or_default().to_owned(),
+            let cells = columns.iter().map(|&x| {
+                let mut cell = match self.cells.get(&(y, x)) {
+                    Some(cell) => format!("{}{}", cell.text, cell.annotation),
+                    None => marks.get(&(y, x)).copied().unwrap_or_default().to_owned(),
+                };
+                if rows.first() == Some(&y) && hidden_columns.contains(&x) {
+                    cell = format!("{HIDDEN_COLUMN} {cell}");
+                }
+                if columns.first() == Some(&x) && hidden_rows.contains(&y) {
+                    cell = format!("{HIDDEN_ROW} {cell}");
+                }
+                cell
             });
             if rows.first() != Some(&y) && !rows.contains(&(y - 1)) {
                 text.push('\n');

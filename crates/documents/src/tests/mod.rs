@@ -1,10 +1,16 @@
 //! Tests each format through [`read`], with small files that are built here or kept in `data`.
 
 mod downloads;
+mod encodings;
 mod folders;
+mod formatting;
 mod office;
 mod pdf;
+mod photos;
+mod sheets;
+mod slides;
 mod text;
+mod web;
 
 use std::io::{Cursor, Write};
 
@@ -21,6 +27,12 @@ fn data(name: &str) -> Vec<u8> {
 #[track_caller]
 fn document(name: &str, bytes: impl AsRef<[u8]>) -> Document {
     read(name, bytes.as_ref(), &ConfiguredLimits::default(), ReadOptions::default()).unwrap()
+}
+
+/// Returns the text of a file in `data`.
+#[track_caller]
+fn text_of(name: &str) -> String {
+    document(name, data(name)).text
 }
 
 #[track_caller]

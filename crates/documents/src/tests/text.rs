@@ -10,7 +10,7 @@ fn rtf_keeps_its_letters_cells_and_strikes() {
 }
 
 #[test]
-fn a_saved_page_is_reduced_to_its_article_unless_read_as_source() {
+fn a_saved_page_is_reduced_to_its_content_unless_read_as_source() {
     let paragraph = "<p>The council voted to keep the ferry running through the winter, at a cost that it has not yet published, and the operator agreed to the terms after a long and public argument.</p>";
     let page = format!(
         "<!-- saved from url=(0020)https://example.com/ --><html><head><title>Ferry stays</title><script>track()</script></head><body><nav><a href=\"/\">Front page</a></nav><article>{}</article></body></html>",
@@ -19,7 +19,7 @@ fn a_saved_page_is_reduced_to_its_article_unless_read_as_source() {
     let article = document("ferry.html", &page);
     assert_has(&article.text, &["Ferry stays", "keep the ferry running"]);
     assert!(!article.text.contains("track()") && !article.text.contains("Front page"));
-    assert_has(&article.unread.concat(), &["Only the page's main article"]);
+    assert_has(&article.unread.concat(), &["The page's navigation"]);
     let source = read(
         "ferry.html",
         page.as_bytes(),

@@ -1,11 +1,14 @@
-//! Reads web pages that were saved from a browser. This code runs in the helper process.
+//! Reads web pages and the HTML of e-mails. This code runs in the helper process.
 
+mod controls;
+mod furniture;
 mod render;
+mod styles;
+mod table;
 
 use std::sync::LazyLock;
 
-use dom_query::Document;
-use dom_smoothie::{Config, Readability};
+use dom_query::{Document, NodeRef};
 use regex::Regex;
 
 use crate::content::{ExtractedContent, MAX_DEPTH, RefusalReason, Result};
@@ -24,6 +27,12 @@ static TEMPLATE_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"\{%-? *(?:block|extends|if|for|include|load)\b|<\?php|<%[=@ ]|(?:=["']|<title>)\{\{|\bth:text=|@model "#,
     )
+});
+/// Matches the parts in which a finished page may hold template syntax, for its scripts to fill in
+/// or as an example.
+static SCRIPTS_AND_EXAMPLES: LazyLock<Regex> = LazyLock::new(|| {
+    let names = ["script", "template", "textarea", "pre", "code"];
+    pattern(&names.map(|name| format!(r"(?is:<{name}[\s>].*?</{name})")).join("|"))
 });
 static GENERATOR_META_TAG: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?i)<meta[^>]*name=["']?generator"#));
@@ -53,43 +62,48 @@ pub(crate) fn is_saved_page(extension: &str, bytes: &[u8]) -> bool {
     let is_generated = GENERATOR_META_TAG.is_match(&html)
         || html.len() > max_handwritten_bytes
         || html.lines().any(|line| line.len() > 5_000);
-    !extension.is_empty() && is_generated && !TEMPLATE_SYNTAX.is_match(&html)
+    !extension.is_empty()
+        && is_generated
+        && !TEMPLATE_SYNTAX.is_match(&SCRIPTS_AND_EXAMPLES.replace_all(&html, ""))
 }
 
-/// Returns the page's main article if it has one, and otherwise all of its text.
-pub(crate) fn article(html: &str, max_bytes: usize) -> Result<ExtractedContent> {
+/// Returns a page's title, followed by all of its text except navigation and similar furniture.
+pub(crate) fn read_page(html: &str, max_bytes: usize) -> Result<ExtractedContent> {
     let document = parse(html)?;
-    render::preserve_formatting(&document);
-    let page = document.clone();
-    let config = Config { keep_classes: true, ..Config::default() };
-    let reader = Readability::with_document(document, None, Some(config)).ok();
-    let article =
-        reader.filter(Readability::is_probably_readable).and_then(|mut reader| reader.parse().ok());
-    let (title, mut content) = match article {
-        Some(article) => {
-            let mut content = render::text(&Document::from(article.content), max_bytes)?;
-            content.unread.insert(
-                0,
-                "Only the page's main article was read, not what surrounds it.".to_owned(),
-            );
-            let lines = [Some(article.title), article.byline, article.published_time];
-            (lines.into_iter().flatten().collect::<Vec<_>>().join("\n"), content)
-        }
-        None => (page.select("head > title").text().to_string(), render::text(&page, max_bytes)?),
-    };
+    let title = document.select("title:not(svg title)").nodes().first().map(one_line_text);
+    styles::inline_style_sheets(&document);
+    let has_furniture = furniture::remove(&document);
+    let mut content = render::text(&document, max_bytes)?;
     if content.text.trim().is_empty() {
         return Err(
             "is a web page with no text of its own. Print it to PDF, or read it as source.".into(),
         );
     }
-    content.text = format!("{}\n\n{}", title.trim(), content.text);
+    if has_furniture {
+        let note = "The page's navigation, and similar parts around its content, were not read.";
+        content.unread.insert(0, note.to_owned());
+    }
+    content.text = format!("{}\n\n{}", title.unwrap_or_default(), content.text);
     Ok(content)
 }
 
+/// Returns all the text of an e-mail's HTML.
 pub(crate) fn full_text(html: &str, max_bytes: usize) -> Result<ExtractedContent> {
     let document = parse(html)?;
-    render::preserve_formatting(&document);
+    styles::inline_style_sheets(&document);
     render::text(&document, max_bytes)
+}
+
+fn one_line_text(node: &NodeRef) -> String {
+    node.text().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn has_role(node: &NodeRef, roles: &[&str]) -> bool {
+    node.attr("role").is_some_and(|role| roles.contains(&role.trim()))
+}
+
+fn number(node: &NodeRef, attribute: &str) -> Option<u32> {
+    node.attr(attribute)?.trim().parse().ok()
 }
 
 /// Parses HTML. The time to build the tree grows with the square of its depth, so the depth is

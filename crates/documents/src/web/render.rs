@@ -2,77 +2,50 @@
 
 use dom_query::{Document, NodeRef};
 
+use super::{controls, has_role, number, styles};
 use crate::{
-    content::{ExtractedContent, MAX_DEPTH, RefusalReason, RemainingTextBytes, Result},
-    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
-    math,
+    content::{
+        ExtractedContent, MAX_DEPTH, RefusalReason, RemainingTextBytes, Result, SkippedContent,
+    },
+    markup::{self, InlineTextStyle, ParagraphBuilder},
     numbering::NumberingStyle,
-    xml::{self, XmlNodeExt},
 };
 
-const BLOCK_ELEMENTS: &str = "address article aside blockquote caption center dd details div dl dt fieldset \
-    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p section \
-    summary table tbody td tfoot th thead tr ul";
-
-/// Rewrites struck-out styles and MathML as plain elements and text, and removes hidden elements.
-/// This must be done before article extraction, which strips styles and MathML.
-pub(super) fn preserve_formatting(document: &Document) {
-    for node in document.select("[style*=line-through], .line-through").nodes() {
-        if node.has_name("span") || node.has_name("font") {
-            node.rename("s");
-        } else {
-            node.set_html(format!("<s>{}</s>", node.inner_html()));
-        }
-    }
-    for node in document.select("math").nodes() {
-        // HTML allows `xlink:href` without a declaration of its prefix, but XML does not.
-        let mathml = node.html().replace("&nbsp;", " ");
-        let source = format!(r#"<mrow xmlns:xlink="http://www.w3.org/1999/xlink">{mathml}</mrow>"#);
-        let Ok(tree) = xml::parse(&source) else { continue };
-        let tex = tree
-            .root()
-            .find_outermost("annotation")
-            .find(|note| note.attribute_is("encoding", "application/x-tex"));
-        node.set_text(tex.map_or_else(
-            || math::mathml(tree.root()),
-            |tex| format!("${}$", tex.all_text().trim()),
-        ));
-        // Wikipedia hides its MathML and shows a picture of it.
-        if let Some(parent) = node.parent() {
-            parent.remove_attr("style");
-        }
-    }
-    let hidden_selector =
-        "[hidden], [style*='display:none'], [style*='display: none'], .katex-html";
-    document.select(hidden_selector).remove();
-}
+const BLOCK_ELEMENTS: &str = "address article aside blockquote caption center dd details dialog div dl dt \
+    fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol p \
+    pre section summary table textarea ul";
+const SKIPPED_ELEMENTS: &str = "datalist head noembed noframes rp rt script style template title";
 
 pub(super) fn text(document: &Document, max_bytes: usize) -> Result<ExtractedContent> {
-    let mut reader = HtmlToTextConverter {
+    let mut converter = HtmlToTextConverter {
         budget: RemainingTextBytes(max_bytes),
-        pictures: 0,
-        depth: 0,
-        list_depth: 0,
+        ..HtmlToTextConverter::default()
     };
-    let mut content = ExtractedContent::new(
-        reader.inner_text(&document.root(), InlineTextStyle::default())? + "\n",
-    );
-    content.note_skipped(reader.pictures, "picture");
-    Ok(content)
+    let text = converter.inner_text(&document.root(), InlineTextStyle::default())?;
+    Ok(converter.skipped.with_text(text + "\n"))
 }
 
-struct HtmlToTextConverter {
-    budget: RemainingTextBytes,
-    pictures: usize,
+#[derive(Default)]
+pub(super) struct HtmlToTextConverter {
+    pub budget: RemainingTextBytes,
+    skipped: SkippedContent,
     depth: usize,
     list_depth: usize,
+    is_preformatted: bool,
 }
 
 impl HtmlToTextConverter {
     /// Returns the text of a node's children, with no empty lines at either end.
-    fn inner_text(&mut self, node: &NodeRef, style: InlineTextStyle) -> Result<String> {
+    pub fn inner_text(&mut self, node: &NodeRef, style: InlineTextStyle) -> Result<String> {
         let mut out = ParagraphBuilder::default();
         self.children(node, style, &mut out)?;
+        Ok(out.finish().trim_end().trim_start_matches('\n').to_owned())
+    }
+
+    /// Returns the text of a node with its own formatting.
+    pub fn outer_text(&mut self, node: &NodeRef, style: InlineTextStyle) -> Result<String> {
+        let mut out = ParagraphBuilder::default();
+        self.node(node, style, &mut out)?;
         Ok(out.finish().trim_end().trim_start_matches('\n').to_owned())
     }
 
@@ -82,79 +55,186 @@ impl HtmlToTextConverter {
         style: InlineTextStyle,
         out: &mut ParagraphBuilder,
     ) -> Result<()> {
-        if self.depth > MAX_DEPTH {
-            return Err(RefusalReason::TooDeep);
+        let bytes_left = self.budget.0;
+        self.nested(|it| {
+            node.children_it(false).try_for_each(|child| it.node(&child, style, out))
+        })?;
+        // Every word is charged to the budget, so an unchanged budget means that there was none.
+        if self.budget.0 == bytes_left {
+            self.push_separated(&controls::icon(node).unwrap_or_default(), style, out)?;
         }
-        self.depth += 1;
-        for child in node.children_it(false) {
-            self.node(&child, style, out)?;
-        }
-        self.depth -= 1;
         Ok(())
     }
 
     fn node(
         &mut self,
         node: &NodeRef,
-        mut style: InlineTextStyle,
+        style: InlineTextStyle,
         out: &mut ParagraphBuilder,
     ) -> Result<()> {
         if node.is_text() {
-            for (index, word) in node.text().split(|c: char| c.is_ascii_whitespace()).enumerate() {
-                if index > 0 && !out.ends_in_space() {
-                    out.push(style, " ");
-                }
-                out.push(style, self.budget.charge(word)?);
-            }
+            return self.push_words(&node.text(), style, out);
+        }
+        let Some(name) = node.node_name() else { return Ok(()) };
+        // KaTeX draws each equation a second time, beside its MathML.
+        if is_one_of(&name, SKIPPED_ELEMENTS) || node.has_class("katex-html") {
             return Ok(());
         }
-        let name = node.node_name().unwrap_or_default();
-        match &*name {
-            "head" | "script" | "style" | "noscript" | "template" | "svg" | "nav" | "iframe"
-            | "rt" => {
-                return Ok(());
+        let style = styles::text_style(node, style);
+        let is_block = is_one_of(&name, BLOCK_ELEMENTS) || has_role(node, &["row"]);
+        // Wikipedia hides its MathML and shows a picture of it.
+        let is_hidden = styles::is_hidden(node)
+            && !node.first_element_child().is_some_and(|child| child.has_name("math"));
+        let is_separate = !is_block && !self.is_preformatted && styles::is_separate_box(node);
+        if is_separate {
+            separate(style, out);
+        }
+        if is_block || is_hidden {
+            let mut inner = ParagraphBuilder::default();
+            self.element(node, &name, style, &mut inner)?;
+            let text = inner.finish();
+            let text = text.trim_end().trim_start_matches('\n');
+            if is_block {
+                out.end_line();
             }
+            out.push_plain(&if is_hidden { markup::hidden(text) } else { text.to_owned() });
+            if is_block {
+                out.end_line();
+            }
+        } else {
+            self.element(node, &name, style, out)?;
+        }
+        if is_separate {
+            separate(style, out);
+        }
+        Ok(())
+    }
+
+    fn element(
+        &mut self,
+        node: &NodeRef,
+        name: &str,
+        style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
+        if let Some(state) = node.attr("aria-checked").filter(|_| name != "input") {
+            self.push_separated(markup::checkbox(&*state == "true"), style, out)?;
+        }
+        match name {
             "br" => out.push_plain("\n"),
             "img" => {
-                self.pictures += 1;
-                out.push_plain(&self.budget.charge(markup::picture(&node.attr_or("alt", "")))?);
+                self.skipped.pictures += 1;
+                let mut labels =
+                    ["alt", "aria-label", "title"].into_iter().filter_map(|name| node.attr(name));
+                let description = labels.find(|text| !text.trim().is_empty());
+                out.push_plain(
+                    &self.budget.charge(markup::picture(&description.unwrap_or_default()))?,
+                );
             }
-            "s" | "del" | "strike" => style.is_struck = true,
-            "sup" => style.position = TextBaselineShift::Superscript,
-            "sub" => style.position = TextBaselineShift::Subscript,
-            _ => {}
-        }
-
-        let block = match &*name {
-            "pre" => self.budget.charge(preformatted(node))?,
-            "ol" | "ul" => self.list(node, style)?,
-            "table" if !node.is("[role=presentation], :has(table)") => self.table(node, style)?,
-            "blockquote" => {
-                let lines = self.inner_text(node, style)?;
-                lines
-                    .lines()
-                    .map(|line| self.budget.charge("> ").map(|mark| format!("{mark}{line}\n")))
-                    .collect::<Result<_>>()?
-            }
-            name if BLOCK_ELEMENTS.split(' ').any(|block| block == name) => {
-                self.inner_text(node, style)?
-            }
-            _ => {
+            "iframe" | "embed" => self.skipped.objects += 1,
+            "svg" => self.push_separated(&controls::svg(node), style, out)?,
+            "input" => self.push_separated(&controls::input(node), style, out)?,
+            "select" => self.push_separated(&controls::options(node), style, out)?,
+            "math" => out.push_unicode(style, &self.budget.charge(controls::equation(node))?),
+            "a" if !self.is_preformatted => self.link(node, style, out)?,
+            "pre" | "textarea" => {
+                let was_preformatted = std::mem::replace(&mut self.is_preformatted, true);
                 self.children(node, style, out)?;
-                let address = node.attr("href").filter(|address| {
-                    address.starts_with("http") || address.starts_with("mailto:")
-                });
-                if let Some(address) =
-                    address.filter(|_| node.has_name("a") && !out.ends_in_space())
-                {
-                    out.push_link_url(self.budget.charge(&*address)?);
-                }
-                return Ok(());
+                self.is_preformatted = was_preformatted;
             }
-        };
-        out.end_line();
-        out.push_plain(block.trim_end());
-        out.end_line();
+            "blockquote" => {
+                for line in self.inner_text(node, style)?.lines() {
+                    out.push_plain(&format!("{}{line}\n", self.budget.charge("> ")?));
+                }
+            }
+            "ol" | "ul" => out.push_plain(&self.nested(|it| it.list(node, style))?),
+            "table" => out.push_plain(&self.nested(|it| it.table(node, style))?),
+            _ if has_role(node, &["row"]) && node.first_element_child().is_some() => {
+                let cells =
+                    node.children_it(false).filter(|it| it.is_element() || it.is_nonempty_text());
+                let cells = self.nested(|it| {
+                    cells.map(|cell| it.outer_text(&cell, style)).collect::<Result<Vec<_>>>()
+                })?;
+                out.push_plain(&markup::row(cells));
+            }
+            _ => self.children(node, style, out)?,
+        }
+        Ok(())
+    }
+
+    /// Runs `read` one level deeper in the tree, within the limit on depth.
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth > MAX_DEPTH {
+            return Err(RefusalReason::TooDeep);
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn push_words(
+        &mut self,
+        text: &str,
+        style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
+        if self.is_preformatted {
+            out.push(style, self.budget.charge(text)?);
+            return Ok(());
+        }
+        for (index, word) in text.split(|c: char| c.is_ascii_whitespace()).enumerate() {
+            if index > 0 {
+                separate(style, out);
+            }
+            out.push(style, self.budget.charge(word)?);
+        }
+        Ok(())
+    }
+
+    /// Adds the text of an icon or a control, with a space on each side.
+    fn push_separated(
+        &mut self,
+        text: &str,
+        style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
+        if !text.is_empty() {
+            separate(style, out);
+            out.push_unicode(style, self.budget.charge(text)?);
+            separate(style, out);
+        }
+        Ok(())
+    }
+
+    /// Writes a link as `[text](address)`. A link around a whole card is put on its first line.
+    fn link(
+        &mut self,
+        node: &NodeRef,
+        style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
+        let Some(address) = link_address(node) else { return self.children(node, style, out) };
+        let source = node.text();
+        let text = self.inner_text(node, style)?;
+        if source.starts_with(|c: char| c.is_ascii_whitespace()) {
+            separate(InlineTextStyle::default(), out);
+        }
+        match text.split_once('\n') {
+            _ if text.is_empty() => {}
+            None => out.push_plain(&format!("[{text}]({})", self.budget.charge(address)?)),
+            Some((first, rest)) => {
+                out.end_line();
+                out.push_plain(&format!(
+                    "[{}]({})\n{rest}\n",
+                    first.trim_end(),
+                    self.budget.charge(address)?
+                ));
+            }
+        }
+        if source.ends_with(|c: char| c.is_ascii_whitespace()) {
+            separate(InlineTextStyle::default(), out);
+        }
         Ok(())
     }
 
@@ -182,56 +262,29 @@ impl HtmlToTextConverter {
         self.list_depth -= 1;
         Ok(text)
     }
+}
 
-    fn table(&mut self, table: &NodeRef, style: InlineTextStyle) -> Result<String> {
-        let mut text = String::new();
-        // This holds, for each column, the number of further rows that a cell above covers.
-        let mut covered: Vec<u32> = Vec::new();
-        for row in table.descendants_it() {
-            if row.has_name("caption") {
-                text += &(self.inner_text(&row, style)? + "\n");
-            }
-            if !row.has_name("tr") {
-                continue;
-            }
-            let mut cells = Vec::new();
-            let mut row_cells = row.element_children().into_iter();
-            loop {
-                if let Some(rows) = covered.get_mut(cells.len()).filter(|rows| **rows > 0) {
-                    *rows -= 1;
-                    cells.push(self.budget.charge(MERGED_UP.to_owned())?);
-                    continue;
-                }
-                let Some(cell) = row_cells.next() else { break };
-                let span = number(&cell, "colspan").unwrap_or(1).clamp(1, 1000) as usize;
-                self.budget.spend(2 * span)?;
-                covered.resize(covered.len().max(cells.len() + span), 0);
-                covered[cells.len()..][..span]
-                    .fill(number(&cell, "rowspan").unwrap_or(1).saturating_sub(1));
-                cells.push(self.inner_text(&cell, style)?);
-                cells.extend((1..span).map(|_| MERGED_LEFT.to_owned()));
-            }
-            // A row with only one cell is used for layout, so it is written as plain text.
-            text += &match &cells[..] {
-                [cell] => format!("{cell}\n"),
-                _ => markup::row(cells),
-            };
-        }
-        Ok(text)
+fn is_one_of(name: &str, names: &str) -> bool {
+    names.split(' ').any(|it| it == name)
+}
+
+fn separate(style: InlineTextStyle, out: &mut ParagraphBuilder) {
+    if !out.ends_in_space() {
+        out.push(style, " ");
     }
 }
 
-fn number(node: &NodeRef, attribute: &str) -> Option<u32> {
-    node.attr(attribute)?.trim().parse().ok()
-}
-
-fn preformatted(node: &NodeRef) -> String {
-    let parts = node.descendants_it().filter_map(|part| {
-        if part.is_text() {
-            Some(part.text().to_string())
-        } else {
-            part.has_name("br").then(|| "\n".to_owned())
-        }
-    });
-    parts.collect()
+/// Returns a link's address as the page writes it, unless it leads nowhere but this page. Only the
+/// characters that would end a Markdown link or a table's cell are escaped.
+fn link_address(link: &NodeRef) -> Option<String> {
+    let address = link.attr("href")?.trim().replace(['\t', '\r', '\n'], "");
+    let scheme = address.split(':').next().unwrap_or_default().to_lowercase();
+    if address.is_empty() || address.starts_with('#') || matches!(&*scheme, "javascript" | "data") {
+        return None;
+    }
+    let address = address.replace(' ', "%20").replace('|', "%7C");
+    if address.matches('(').count() == address.matches(')').count() {
+        return Some(address);
+    }
+    Some(address.replace('(', "%28").replace(')', "%29"))
 }

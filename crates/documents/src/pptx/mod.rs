@@ -1,14 +1,20 @@
 //! Reads PowerPoint slides in the order in which they are shown, with their notes and comments.
 
+mod placement;
+
+use std::collections::HashMap;
+
 use roxmltree::Node;
 
+use self::placement::SlideLayout;
 use crate::{
     content::{ExtractedContent, RefusalReason, Result},
-    drawing::PackagePartReader,
-    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
-    math,
+    drawing::{self, PackagePartReader},
+    layout::{self, Placement},
+    markup::{self, MERGED_LEFT, MERGED_UP, ParagraphBuilder},
     numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, NumberingStyle},
-    package::OfficePackage,
+    package::{OfficePackage, target_of_kind},
+    symbols::{self, SymbolFont},
     xml::{self, XmlNodeExt},
 };
 
@@ -18,6 +24,7 @@ pub(crate) fn read(package: OfficePackage, max_bytes: usize) -> Result<Extracted
     let mut part = PackagePartReader::new(package, max_bytes);
     let source = part.open(MAIN_PART)?;
     let slides = std::mem::take(&mut part.relationships);
+    let mut layouts = HashMap::new();
     let mut text = String::new();
     for (entry, number) in xml::parse(&source)?
         .root()
@@ -25,22 +32,32 @@ pub(crate) fn read(package: OfficePackage, max_bytes: usize) -> Result<Extracted
         .filter_map(Node::relationship_id)
         .zip(1..)
     {
-        text +=
-            &slide(&mut part, &slides.get(entry).ok_or(RefusalReason::Damaged)?.target, number)?;
+        let name = &slides.get(entry).ok_or(RefusalReason::Damaged)?.target;
+        text += &slide(&mut part, &mut layouts, name, number)?;
     }
-    Ok(part.finish(text))
+    Ok(part.skipped.with_text(text))
 }
 
-fn slide(part: &mut PackagePartReader, name: &str, number: usize) -> Result<String> {
+fn slide(
+    part: &mut PackagePartReader,
+    layouts: &mut HashMap<String, SlideLayout>,
+    name: &str,
+    number: usize,
+) -> Result<String> {
     let source = part.open(name)?;
     let tree = xml::parse(&source)?;
     let slide = tree.root().child_at("sld").ok_or(RefusalReason::Damaged)?;
     let is_hidden = slide.attribute_is("show", "0") || slide.attribute_is("show", "false");
-    let mut text = part.budget.charge(markup::slide(number, is_hidden))? + &shapes(part, slide)?;
-    let [comments, notes] = ["comments", "notesSlide"].map(|kind| {
-        let related = part.relationships.values().find(|related| related.kind == kind);
-        related.map(|related| related.target.clone())
-    });
+    let [layout, comments, notes] = ["slideLayout", "comments", "notesSlide"]
+        .map(|kind| target_of_kind(&part.relationships, kind));
+    // A damaged layout costs only the positions of placeholders, so the slide is still read.
+    let layout = layouts
+        .entry(layout.unwrap_or_default())
+        .or_insert_with_key(|name| SlideLayout::read(&mut part.package, name).unwrap_or_default());
+    let mut placed = Vec::new();
+    place_shapes(part, layout, slide, &mut placed)?;
+    let mut text =
+        part.budget.charge(markup::slide(number, is_hidden))? + &layout::in_reading_order(&placed);
     if let Some(name) = comments {
         let source = part.open(&name)?;
         for comment in xml::parse(&source)?.root().find_outermost("cm") {
@@ -56,37 +73,61 @@ fn slide(part: &mut PackagePartReader, name: &str, number: usize) -> Result<Stri
     Ok(text + "\n")
 }
 
-fn shapes(part: &mut PackagePartReader, parent: Node) -> Result<String> {
-    let mut text = String::new();
+/// Collects the text and position of each shape under `parent`, including those in groups.
+fn place_shapes(
+    part: &mut PackagePartReader,
+    layout: &SlideLayout,
+    parent: Node,
+    placed: &mut Vec<(Placement, String)>,
+) -> Result<()> {
     for element in parent.elements() {
-        let placeholder = element.child_at("nvSpPr/nvPr/ph").and_then(|ph| ph.attribute("type"));
-        text += &match element.name() {
-            _ if matches!(placeholder, Some("sldNum" | "sldImg")) => continue,
-            "Fallback" => continue,
-            "txBody" => paragraphs(part, element)?,
-            "tr" => row(part, element)?,
-            "pic" => {
-                part.graphic(element)?;
-                let description =
-                    element.child_at("nvPicPr/cNvPr").and_then(|name| name.attribute("descr"));
-                let picture =
-                    part.budget.charge(markup::picture(description.unwrap_or_default()))?;
-                if picture.is_empty() { picture } else { picture + "\n" }
+        match element.name() {
+            "Fallback" => {}
+            "sp" | "pic" | "graphicFrame" | "cxnSp" => {
+                let text = shape(part, element)?;
+                let mut owners = element.ancestors().filter_map(|owner| owner.elements().next());
+                let is_hidden = owners.any(|properties| {
+                    properties.child_at("cNvPr").is_some_and(|it| it.has_flag("hidden"))
+                });
+                let text = if is_hidden { markup::hidden(&text) } else { text };
+                placed.push((layout.placement(element), text));
             }
-            "oleObj" => part.graphic(element)?,
-            _ => part.graphic(element)? + &shapes(part, element)?,
-        };
+            _ => place_shapes(part, layout, element, placed)?,
+        }
     }
-    Ok(text)
+    Ok(())
+}
+
+/// Returns the text under `parent` in the order in which it is stored.
+fn shapes(part: &mut PackagePartReader, parent: Node) -> Result<String> {
+    parent.elements().map(|element| shape(part, element)).collect()
+}
+
+fn shape(part: &mut PackagePartReader, element: Node) -> Result<String> {
+    let placeholder = element.child_at("nvSpPr/nvPr/ph").and_then(|ph| ph.attribute("type"));
+    Ok(match element.name() {
+        _ if matches!(placeholder, Some("sldNum" | "sldImg")) => String::new(),
+        "Fallback" => String::new(),
+        "txBody" => paragraphs(part, element)?,
+        "tr" => row(part, element)?,
+        "pic" => {
+            part.graphic(element)?;
+            let description =
+                element.child_at("nvPicPr/cNvPr").and_then(|name| name.attribute("descr"));
+            let picture = part.budget.charge(markup::picture(description.unwrap_or_default()))?;
+            if picture.is_empty() { picture } else { picture + "\n" }
+        }
+        "oleObj" => part.graphic(element)?,
+        _ => part.graphic(element)? + &shapes(part, element)?,
+    })
 }
 
 fn row(part: &mut PackagePartReader, row: Node) -> Result<String> {
     let cells = row.children_named("tc").map(|cell| {
-        let is = |merge| cell.attribute_is(merge, "1") || cell.attribute_is(merge, "true");
         part.budget.spend(2)?;
-        if is("vMerge") {
+        if cell.has_flag("vMerge") {
             Ok(MERGED_UP.to_owned())
-        } else if is("hMerge") {
+        } else if cell.has_flag("hMerge") {
             Ok(MERGED_LEFT.to_owned())
         } else {
             shapes(part, cell)
@@ -95,7 +136,7 @@ fn row(part: &mut PackagePartReader, row: Node) -> Result<String> {
     Ok(markup::row(cells.collect::<Result<Vec<_>>>()?))
 }
 
-fn paragraphs(part: &mut PackagePartReader, body: Node) -> Result<String> {
+pub(crate) fn paragraphs(part: &mut PackagePartReader, body: Node) -> Result<String> {
     let mut text = String::new();
     let mut counter = ListCounter::default();
     let mut levels = ListLevels::default();
@@ -113,13 +154,22 @@ fn paragraphs(part: &mut PackagePartReader, body: Node) -> Result<String> {
         let level = &levels[depth];
         let is_new = (before.numeral, before.start) != (level.numeral, level.start);
         let label = counter.next(&levels, depth, is_new.then_some(level.start));
-        // Bullets are set in the slide's layout, which is not read, so an unnumbered paragraph
-        // keeps only its indentation.
-        let label =
-            if level.numeral == NumberingStyle::Bullet { "  ".repeat(depth) } else { label };
+        // Ordinary bullets are inherited from the slide's master and say nothing, so an unnumbered
+        // paragraph keeps only its indentation and any tick or cross.
+        let label = match (level.numeral, bullet(element)) {
+            (NumberingStyle::Bullet, '-') => "  ".repeat(depth),
+            (NumberingStyle::Bullet, mark) => format!("{}{mark} ", "  ".repeat(depth)),
+            _ => label,
+        };
         text += &format!("{}{words}\n", part.budget.charge(label)?);
     }
     Ok(text)
+}
+
+fn bullet(paragraph: Node) -> char {
+    let setting = |path, name| paragraph.child_at(path).and_then(|it| it.attribute(name));
+    let font = setting("pPr/buFont", "typeface").and_then(SymbolFont::named);
+    symbols::bullet(font, setting("pPr/buChar", "char").unwrap_or_default())
 }
 
 /// Returns a function that reads the numbering rule from a `buAutoNum` element, whose type names a
@@ -141,7 +191,7 @@ fn numbering_level(depth: usize) -> impl Fn(Node) -> ListLevel {
             numeral,
             template,
             start: element.number("startAt").unwrap_or(1),
-            is_legal: false,
+            ..ListLevel::default()
         }
     }
 }
@@ -150,30 +200,15 @@ fn paragraph(part: &mut PackagePartReader, element: Node) -> Result<String> {
     let mut paragraph = ParagraphBuilder::default();
     let mut runs = element.elements().peekable();
     while let Some(run) = runs.next() {
-        let property = |name: &str| run.child_at("rPr")?.attribute(name);
-        let style = InlineTextStyle {
-            is_struck: property("strike").is_some_and(|strike| strike != "noStrike"),
-            position: match property("baseline").and_then(|raise| raise.chars().next()) {
-                None | Some('0') => TextBaselineShift::Baseline,
-                Some('-') => TextBaselineShift::Subscript,
-                Some(_) => TextBaselineShift::Superscript,
-            },
-        };
-        let text = match run.name() {
-            "br" => "\n".to_owned(),
-            "r" | "fld" => run.children_named("t").map(Node::all_text).collect(),
-            _ => run.find_outermost("oMath").map(math::office).collect(),
-        };
-        paragraph.push(style, &part.budget.charge(text)?);
+        drawing::push_run(run, &mut paragraph);
         let link = |run: Node| part.address(run.child_at("rPr/hlinkClick")?);
         if let Some(address) = link(run) {
             let link_continues =
                 runs.peek().and_then(|next| link(*next)).as_ref() == Some(&address);
-            let address = part.budget.charge(address)?;
             if !link_continues {
-                paragraph.push_link_url(&address);
+                paragraph.push_link_url(&part.budget.charge(address)?);
             }
         }
     }
-    Ok(paragraph.finish())
+    part.budget.charge(paragraph.finish())
 }
