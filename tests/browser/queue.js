@@ -15,6 +15,8 @@ async function activity(ada, bo) {
 
   await open(ada, "/activity");
   await sees(ada, "1 private session");
+  // The worker reports that its slot is in use with its next heartbeat.
+  await sees(ada, "1 of 1 slots in use");
   assert.doesNotMatch(await ada.content(), /Salaries|Nothing is running\.</);
   const rows = await ada.locator("main .sessions li").allInnerTexts();
   assert.match(rows[0], /Second in.*It is next/s);
