@@ -3,10 +3,9 @@
 
 use std::path::PathBuf;
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use engine::{Error, Result};
 use protocol::{ConfiguredLimits, Finding, InvalidInput, Request};
-use review::source::{ChangeSource, LocalChange};
+use review::source::{ChangeSource, LocalChange, ReviewScope};
 
 use crate::link::EngineConnection;
 
@@ -28,9 +27,8 @@ pub async fn read(
         InvalidInput::new("folder", format!("{} cannot be read: {error}.", folder.display()))
     })?;
     let limits = limits.clone();
-    let branch = request.branch.clone();
-    let has_tools = request.tools;
-    blocking(move || LocalChange::read(&folder, source, branch, has_tools, &limits)).await
+    let scope = ReviewScope::of(request)?;
+    blocking(move || LocalChange::read(&folder, source, scope, &limits)).await
 }
 
 /// Returns the findings of earlier reviews of the change's branch. If findings are stored under the
@@ -50,21 +48,24 @@ pub async fn earlier_findings(
     connection.branch_findings(&change.branch, is_private).await
 }
 
-/// Adds `change` to `request`, with an archive of the files in which the lines of findings will be
-/// located.
+/// Adds `change` to `request`, with the list of the repository's files. Only the files that are not
+/// yet stored behind `connection` are read. It is `None` if there is no database yet.
 pub async fn add_to(
     request: &mut Request,
     mut change: LocalChange,
     earlier: Vec<Finding>,
+    connection: Option<&EngineConnection>,
     limits: &ConfiguredLimits,
 ) -> Result<()> {
     let limits = limits.clone();
-    let has_tools = request.tools;
-    let change = blocking(move || {
-        let archive = change.archive(&earlier, has_tools, &limits)?;
-        change.checkout.archive = archive.map(|zip| BASE64_STANDARD.encode(zip));
-        Ok(change)
-    });
+    let mut change =
+        blocking(move || change.list_files(&earlier, &limits).map(|()| change)).await?;
+    let listed = &change.checkout.snapshot;
+    let missing = match connection.filter(|_| !listed.is_empty()) {
+        Some(connection) => connection.missing_files(listed.clone()).await?,
+        None => (0..listed.len()).collect(),
+    };
+    let change = blocking(move || change.read_files(&missing).map(|()| change));
     let LocalChange { checkout, images, branch, .. } = change.await?;
     request.context.extend(images);
     request.checkout = Some(checkout);

@@ -297,7 +297,7 @@ fn NewSessionForm() -> impl IntoView {
             <div class="composer">
                 <QuestionField typed files />
                 {keyed_fields(|_| view! { <ModePicker /> <sections::ChangeToReview /> }.erased())}
-                <StartBar typed files>{keyed_fields(|_| view! { <sections::BackgroundCheckboxes /> }.erased())}</StartBar>
+                <StartBar typed files>{keyed_fields(|_| view! { <sections::MainCheckboxes /> }.erased())}</StartBar>
             </div>
             <question::SimilarSessions typed />
             <details id="options" open=is_unfolded>

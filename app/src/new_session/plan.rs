@@ -65,6 +65,7 @@ impl NewSessionPreview {
 #[cfg(feature = "ssr")]
 fn notice(form: &HtmlFormValues, estimate: &protocol::CostEstimate) -> String {
     let mut sentences = Vec::from_iter(estimate.background_notice().map(str::to_owned));
+    sentences.extend(estimate.look_ups.iter().cloned());
     let attached = form.attached_sessions().len() as u64;
     if attached > 0 {
         sentences.push(format!(

@@ -12,6 +12,8 @@ use crate::{
     parts::SessionRow,
 };
 
+const MAX_OFFERED_PAGES: usize = 5;
+
 #[server(prefix = "/page-data", endpoint = "similar")]
 async fn load_similar(topic: String) -> Result<Vec<SessionSummary>, PageError> {
     Ok(crate::request::engine()?.archive().similar(&topic).await?)
@@ -26,8 +28,25 @@ pub(super) fn QuestionField(typed: RwSignal<HtmlFormValues>, files: FormFiles) -
     Effect::new(move || {
         needs_topic.set(!typed.read().mode(&page.modes).is_ok_and(|mode| mode.takes_change()))
     });
+    let offered = Memo::new(move |_| {
+        let typed = typed.read();
+        let mut addresses = protocol::web_addresses(typed.get("topic")).take(MAX_OFFERED_PAGES);
+        addresses.find(|address| !files.has_page(address)).map(str::to_owned)
+    });
+    let offer = move |address: String| {
+        let label = format!(
+            "The models get the address {}, but not the page.",
+            protocol::text::headline(&address, 60)
+        );
+        view! {
+            <p class="page-offer faint scripted">
+                <span>{label}</span> <button type="button" class="button" on:click=move |_| files.add_page(address.clone())>"Read the page"</button>
+            </p>
+        }
+    };
     view! {
         <TextAreaField name="topic" label="The question, claim or task" placeholder="Ask a question, or describe a decision or a task" is_main=true required=needs_topic class="topic".to_owned() />
+        {move || offered.get().filter(|_| !typed.read().is_on("web")).map(offer)}
         <FilePicker files field=|_| "kept".to_owned() is_upload=true />
     }
     .erased()

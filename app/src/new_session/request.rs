@@ -53,8 +53,19 @@ impl HtmlFormValues {
     /// Whether the two forms differ in any field of the collapsed "Seats and options" section.
     pub(super) fn differs_in_options(&self, other: &Self) -> bool {
         let is_always_visible = |name: &str| {
-            ["topic", "mode", "diff", "branch", "once", "warned", "no_background", "my_background"]
-                .contains(&name)
+            [
+                "topic",
+                "mode",
+                "diff",
+                "branch",
+                "once",
+                "warned",
+                "no_background",
+                "my_background",
+                "web",
+                "again",
+            ]
+            .contains(&name)
         };
         let mut names = self.fields.keys().chain(other.fields.keys());
         names.any(|name| !is_always_visible(name) && self.get(name) != other.get(name))

@@ -223,10 +223,11 @@ pub(super) fn ContextFields() -> impl IntoView {
 }
 
 #[component]
-pub(super) fn BackgroundCheckboxes() -> impl IntoView {
+pub(super) fn MainCheckboxes() -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     let class = classes_for_field("background");
     view! {
+        <CheckboxField name="web" label="Search the web" />
         {(page.has_team_background || page.has_personal_background).then(|| view! {
             <CheckboxField name="no_background" label="Leave out the saved background" class=class.clone() />
         })}
@@ -265,7 +266,7 @@ pub(super) fn ToolSettings() -> impl IntoView {
         .then(|| format!("This server allows: {}", page.readable.join(", ")));
     view! {
         <CollapsedFields title="Tools" names=&["tools", "read"] choices=&["sandbox", "network"]>
-            <CheckboxField name="tools" label="Give seats web search, a shell and files, inside the sandbox" />
+            <CheckboxField name="tools" label="Give seats a shell and files inside the sandbox, and the web unless the network is off" />
             <SelectField name="sandbox" label="Workspace" choices=choices(workspaces) />
             <SelectField name="network" label="Network" choices=choices(networks) />
             {match readable {

@@ -74,7 +74,55 @@ fn find(
     named.find_map(|document| Some((document.clone(), modes::split_at_quotation(document, words)?)))
 }
 
-/// Renders one document as it was sent to the seats.
+/// Returns the saved page or the file that `query` names, with its text split as by [`find`]. A
+/// file's name may end in the line that the quotation is on.
+#[cfg(feature = "ssr")]
+async fn find_looked_up(
+    engine: &engine::Engine,
+    transcript: &transcript::Transcript,
+    query: &ContextDocumentQuery,
+) -> Result<Option<(protocol::Document, [String; 3])>, crate::page::PageError> {
+    let name = query.name.as_deref().unwrap_or_default();
+    let with_line =
+        name.rsplit_once(':').and_then(|(path, line)| Some((path, line.parse::<usize>().ok()?)));
+    let (name, line) = with_line.filter(|_| !protocol::is_web_address(name)).unwrap_or((name, 1));
+    let Some(document) = engine.looked_up_document(transcript, name).await? else {
+        return Ok(None);
+    };
+    let words = query.words.clone().unwrap_or_default();
+    let split = tokio::task::spawn_blocking(move || {
+        let start =
+            document.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let (earlier_lines, rest) = document.text.split_at(start);
+        let parts = modes::split_at_quotation(&protocol::Document::pasted(rest), &words)
+            .filter(|_| !words.is_empty());
+        let [before, words, after] =
+            parts.unwrap_or_else(|| [rest.to_owned(), String::new(), String::new()]);
+        let parts = [format!("{earlier_lines}{before}"), words, after];
+        (document, parts)
+    });
+    Ok(split.await.ok())
+}
+
+/// Says where a web page came from and when, with a link to the live page.
+#[cfg(feature = "ssr")]
+fn page_origin(transcript: &transcript::Transcript, url: &str) -> AnyView {
+    let has_page = |entry: &&protocol::LogEntry| {
+        entry.event.documents().iter().any(|it| it.url() == Some(url))
+    };
+    let added_at =
+        transcript.entries.iter().rfind(has_page).map_or(transcript.created_at, |entry| entry.at);
+    let saved_at = transcript.saved_page(url).map_or(added_at, |saved| saved.saved_at);
+    view! {
+        <p>
+            {format!("This is the page's text as it was saved on {}. ", saved_at.strftime("%Y-%m-%d at %H:%M UTC"))}
+            <a href=url.to_owned() rel="noreferrer nofollow" target="_blank">"Open the live page"</a>
+        </p>
+    }
+    .erased()
+}
+
+/// Renders one document, saved page or file as the seats read it.
 #[cfg(feature = "ssr")]
 pub async fn page(
     name: String,
@@ -83,9 +131,14 @@ pub async fn page(
     let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
     let base = crate::request::session_path(&id, &name);
-    let found = tokio::task::spawn_blocking(move || find(&transcript, &query)).await;
-    let (document, [before, words, after]) =
-        found.ok().flatten().ok_or(crate::page::PageError::NotFound)?;
+    let transcript = std::sync::Arc::new(transcript);
+    let mut found = find_looked_up(&engine, &transcript, &query).await?;
+    if found.is_none() {
+        let transcript = transcript.clone();
+        found = tokio::task::spawn_blocking(move || find(&transcript, &query)).await.ok().flatten();
+    }
+    let (document, [before, words, after]) = found.ok_or(crate::page::PageError::NotFound)?;
+    let origin = document.url().map(|url| page_origin(&transcript, url));
     let image = |image: &protocol::Image| {
         view! {
             <figure>
@@ -99,7 +152,8 @@ pub async fn page(
     Ok(view! {
         <leptos_meta::Title text=title.clone() />
         <p><a href=base.clone()>"Back to the session"</a></p>
-        <h1 dir="auto">{title}</h1>
+        <h1 dir="auto" class="document-title">{title}</h1>
+        {origin}
         <p class="faint">{format!("As it was read: {}.", document.size())}</p>
         {document.unread.into_iter().map(|text| view! { <p class="callout">{text}</p> }).collect_view()}
         <div class="plain document" dir="auto">{before}{(!words.is_empty()).then(|| view! { <mark id="passage">{words}</mark> {after} })}</div>

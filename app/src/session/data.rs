@@ -172,7 +172,7 @@ impl DocumentSummary {
 /// findings get the space first, and a file that does not fit loses its hunks.
 #[cfg(feature = "ssr")]
 pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
-    let mut shown = Change { guidance: None, ..change.clone() };
+    let mut shown = Change { guidance: None, commit_messages: String::new(), ..change.clone() };
     let mut files: Vec<&mut ChangedFile> = shown.files.iter_mut().collect();
     files.sort_by_key(|file| {
         !findings.iter().flat_map(|finding| &finding.places).any(|place| place.file == file.path)

@@ -84,7 +84,11 @@ impl LiveSession {
     /// reader cannot open the context.
     pub fn passage_address(self, document: &str, words: &str) -> Option<String> {
         let is_there = self.render_target != TranscriptRenderTarget::File
-            && !self.context.read_untracked().is_empty();
+            && (!self.context.read_untracked().is_empty()
+                || self.transcript.with_untracked(|it| {
+                    it.snapshots().next().is_some()
+                        || it.pages.iter().any(|saved| !saved.page.url.is_empty())
+                }));
         let [document, words] =
             [document, protocol::text::clip(words, 1_000)].map(crate::escape_for_url);
         is_there.then(|| {

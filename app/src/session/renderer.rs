@@ -30,9 +30,11 @@ struct PartialReplyWithSentHtml {
 #[derive(Default)]
 pub struct PartialReplyRenderer {
     open: BTreeMap<i64, PartialReplyWithSentHtml>,
-    /// Each seat's latest attempt at a turn, as the sequence number of the event that started it.
-    /// When a seat starts a new attempt, its previous one is dropped from `open`.
-    attempts: BTreeMap<SeatId, i64>,
+    /// The attempt that is under way at each turn, as the sequence number of the event that started
+    /// it. One seat may have several turns under way, as in a review.
+    attempts: BTreeMap<u32, i64>,
+    /// Each seat's finished attempts. They are dropped from `open` when the seat next starts one.
+    finished: BTreeMap<SeatId, Vec<i64>>,
     not_before: Option<Instant>,
 }
 
@@ -52,14 +54,20 @@ impl PartialReplyRenderer {
                     matches!(&delta.piece, ReplyChunk::Text { text } if !text.contains(is_markup));
                 *is_stale |= !(only_words && sent.can_append_words);
             }
-            SessionStreamMessage::Event(log_entry)
-                if let Event::TurnStarted { seat, .. } = &log_entry.event =>
-            {
-                if let Some(ended) = self.attempts.insert(seat.clone(), log_entry.seq) {
-                    self.open.remove(&ended);
+            SessionStreamMessage::Event(log_entry) => match &log_entry.event {
+                Event::TurnStarted { seat, number, .. } => {
+                    let replaced = self.attempts.insert(*number, log_entry.seq);
+                    for ended in self.finished.remove(seat).into_iter().flatten().chain(replaced) {
+                        self.open.remove(&ended);
+                    }
                 }
-            }
-            _ => {}
+                Event::TurnFinished { turn } | Event::Answered { turn, .. } => {
+                    let attempt = self.attempts.remove(&turn.number);
+                    self.finished.entry(turn.seat.clone()).or_default().extend(attempt);
+                }
+                _ => {}
+            },
+            SessionStreamMessage::Delta(_) => {}
         }
     }
 

@@ -126,6 +126,9 @@ pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -
         let address = match (quote.turn, quote.source) {
             (Some(turn), _) => Some(live.address(&format!("turn-{turn}"))),
             (None, Some(QuoteSource::Context)) => live.passage_address("", &quote.text),
+            (None, Some(QuoteSource::Page | QuoteSource::File)) => {
+                quote.document.as_ref().and_then(|name| live.passage_address(name, &quote.text))
+            }
             _ => None,
         };
         let words_in_turn = quote.passage.clone().filter(|_| quote.turn.is_some());
@@ -142,7 +145,7 @@ pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -
         }
     };
     (!footnotes.is_empty()).then(|| {
-        view! { <h3>{Footnote::HEADING}</h3> <ol class="footnotes">{footnotes.iter().map(footnote).collect_view()}</ol> }.erased()
+        view! { <h3>{Footnote::heading(&footnotes)}</h3> <ol class="footnotes">{footnotes.iter().map(footnote).collect_view()}</ol> }.erased()
     })
 }
 

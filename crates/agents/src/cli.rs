@@ -20,10 +20,11 @@ use tokio::{
 };
 
 use crate::{
-    EnvVariables, ReplyOutcome, SeatSetup, ShellWorkspaceAndSandbox, Signals, TurnProgressUpdate,
-    claude_settings, http,
+    EnvVariables, LookUpTools, ReplyOutcome, SeatSetup, ShellWorkspaceAndSandbox, Signals,
+    TurnProgressUpdate, claude_settings, http,
     lines::{self, LineReadResult, LineReader},
     reading::{BackendEventInterpreter, ReplyBuilder},
+    toolbox::SeatToolbox,
 };
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -149,6 +150,16 @@ impl PreparedLaunch {
         let gateway =
             self.gateway.as_ref().ok_or_else(|| io::Error::other("there is no gateway"))?;
         Ok((gateway.url(), gateway.token().to_owned()))
+    }
+
+    /// Serves the look-up tools through the gateway, and returns the URL of that MCP server.
+    pub fn serve_look_ups(&self, look_ups: LookUpTools) -> io::Result<String> {
+        let gateway =
+            self.gateway.as_ref().ok_or_else(|| io::Error::other("there is no gateway"))?;
+        gateway.serve_tools(Arc::new(move |message| {
+            let mut toolbox = SeatToolbox { shell: None, look_ups: Some(look_ups.clone()) };
+            Box::pin(async move { toolbox.serve_mcp(&message).await.unwrap_or_default() })
+        }))
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {

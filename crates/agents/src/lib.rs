@@ -22,11 +22,14 @@ mod settings;
 mod shell;
 mod spelling;
 mod thinking;
+mod toolbox;
 
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
-use protocol::{Agent, BackendStatus, Failure, Image, Price, ReplyChunk, Role, Truncation, Usage};
+use protocol::{
+    Agent, BackendStatus, Failure, Image, Price, ReplyChunk, Role, Truncation, Usage, WebSearch,
+};
 use sandbox::{ProcessTempRoot, SandboxConfig};
 
 pub use self::{
@@ -37,7 +40,21 @@ pub use self::{
     settings::{BackendSettings, StoredApiKey, setting_advice},
     shell::run_check,
     spelling::UnknownModel,
+    toolbox::{LookUpCall, LookUpTools, ToolResult},
 };
+
+/// The list price in US dollars of one search with a provider's own tool, apart from its tokens.
+pub const PROVIDER_SEARCH_USD: f64 = 0.01;
+
+/// A provider's own web search, which needs no further set-up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ProviderSearch {
+    /// The provider that receives the queries.
+    pub destination: String,
+    /// Whether the backend's program runs the search itself when [`SeatSetup::search`] is set.
+    /// Otherwise the engine calls [`Backend::search`].
+    pub is_built_in: bool,
+}
 
 /// A source of models, such as an agent's CLI or an HTTP API, with which seats hold conversations.
 #[async_trait]
@@ -52,8 +69,18 @@ pub trait Backend: Send + Sync {
 
     async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure>;
 
-    fn offers_search(&self) -> bool {
-        false
+    fn provider_search(&self) -> Option<ProviderSearch> {
+        None
+    }
+
+    /// Searches the web with one small call to `model`. The usage leaves out the search's own fee,
+    /// unless it has a cost that the provider reported.
+    async fn search(
+        &self,
+        _model: Option<&str>,
+        _query: &str,
+    ) -> Result<(WebSearch, Usage), Failure> {
+        Err(Failure::new(protocol::FailureKind::Setup, "This backend has no search of its own."))
     }
 
     /// Returns whether `model`, or the default model, is known to accept images. No model is
@@ -114,7 +141,9 @@ pub struct SharedLoginFreshness {
 pub struct SeatSetup {
     pub agent: Agent,
     pub system: String,
+    /// Whether the backend's program may use its built-in web search.
     pub search: bool,
+    pub look_ups: Option<LookUpTools>,
     pub shell: Option<ShellWorkspaceAndSandbox>,
     /// The sandbox for a seat that has no shell, but whose backend has tools that cannot be turned
     /// off. None of the user's files can be read from this sandbox.
@@ -170,6 +199,10 @@ pub enum TurnProgressUpdate {
     Alive,
     /// The model's service has accepted the request, so the login works.
     Accepted,
+    /// The program's built-in search has returned these results.
+    Searched(WebSearch),
+    /// The model cannot call the seat's tools, and replies without them.
+    ToolsRefused,
 }
 
 pub type Signals = tokio::sync::mpsc::UnboundedSender<TurnProgressUpdate>;

@@ -2,7 +2,8 @@
 //! consistent with the final reply.
 
 use protocol::{
-    Failure, FailureKind, ReplyChunk, ToolKind, ToolUse, Truncation, Usage, text::abridge,
+    Failure, FailureKind, ReplyChunk, SearchResult, ToolKind, ToolUse, Truncation, Usage,
+    text::{abridge, headline},
 };
 use serde_json::Value;
 
@@ -186,6 +187,31 @@ impl<'a> ReplyBuilder<'a> {
         };
         ReplyOutcome { result, usage }
     }
+}
+
+/// Returns the distinct search results among `items`, which are objects with a `url`. The providers
+/// have different names for a result's snippet.
+pub(crate) fn search_results<'a>(items: impl IntoIterator<Item = &'a Value>) -> Vec<SearchResult> {
+    const MAX_RESULTS: usize = 30;
+
+    let mut results: Vec<SearchResult> = Vec::new();
+    for item in items {
+        let url = text_of(&item["url"]);
+        if !protocol::is_web_address(url)
+            || results.len() == MAX_RESULTS
+            || results.iter().any(|known| known.url == url)
+        {
+            continue;
+        }
+        let snippet =
+            ["cited_text", "snippet", "content"].into_iter().find_map(|field| item[field].as_str());
+        results.push(SearchResult {
+            url: url.to_owned(),
+            title: headline(text_of(&item["title"]), 200),
+            snippet: headline(snippet.unwrap_or_default(), 500),
+        });
+    }
+    results
 }
 
 /// Returns a JSON string's text, or an empty string for any other value.

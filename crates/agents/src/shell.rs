@@ -95,21 +95,15 @@ fn script(command: &str, seconds: u64) -> String {
 }
 
 impl ShellTool {
+    pub const NAME: &str = "shell";
+
     /// Returns the tool's definition in MCP's format.
     pub fn description() -> Value {
         json!({
-            "name": "shell",
+            "name": Self::NAME,
             "description": "Runs a shell command in your workspace and returns its output. Use it to read and write files too.",
             "inputSchema": {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
         })
-    }
-
-    /// Returns the tool's definition in the format of chat completions.
-    pub fn definition() -> Value {
-        let tool = Self::description();
-        json!({"type": "function", "function": {
-            "name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"],
-        }})
     }
 
     pub async fn start(env: &EnvVariables, setup: &SeatSetup) -> Result<Self, Failure> {

@@ -56,7 +56,7 @@ fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<
         if let Some(page) = page {
             let body = part_bytes(bytes, page);
             let decoded = DecodedText::new(&body, charset(page));
-            let mut content = web::read_page(&decoded.text, limits.context_bytes)?;
+            let mut content = web::read_page(&decoded.text, limits.file_bytes)?;
             content.unread.extend(decoded.note);
             return Ok(content);
         }
@@ -70,14 +70,14 @@ fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<
         let DecodedText { text, note } = DecodedText::new(&body, charset(part));
         content.unread.extend(note);
         if part.is_text_html() {
-            content.text += &web::full_text(&text, limits.context_bytes)?.text;
+            content.text += &web::full_text(&text, limits.file_bytes)?.text;
         } else {
             content.text += &format!("{}\n", text.replace("\r\n", "\n").trim_end());
         }
     }
     for (part, number) in message.attachments().zip(1..) {
         append_attachment(&mut content, part, &part_bytes(bytes, part), number, limits, depth);
-        if content.text.len() > limits.context_bytes {
+        if content.text.len() > limits.file_bytes {
             return Err(RefusalReason::TooLong);
         }
     }

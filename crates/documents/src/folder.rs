@@ -1,8 +1,14 @@
 //! Reads a folder as context: every file that git would track, except those that hold secrets.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
-use ignore::WalkBuilder;
+use ignore::{
+    WalkBuilder,
+    gitignore::{Gitignore, GitignoreBuilder},
+};
 use protocol::{ConfiguredLimits, Document};
 
 use crate::{
@@ -12,6 +18,8 @@ use crate::{
     format::FileFormat,
     image, read_with_limit, secrets,
 };
+
+const SKIPPED_NAMES: [&str; 5] = [".git", ".hg", ".svn", ".jj", ".DS_Store"];
 
 #[derive(Default)]
 struct FolderContents {
@@ -39,6 +47,7 @@ pub fn read_folder(
             return Err(RefusalReason::Other(format!("has no file that can be read.{reasons}")));
         }
         let FolderContents { mut files, unread } = folder;
+        let unread = if options.keeps_keys { unread } else { abridged_notes(unread) };
         let name = Some(format!("{}/", root.file_name().unwrap_or_default().to_string_lossy()));
         if !unread.is_empty() {
             files.push(Document { name, unread, ..Document::default() });
@@ -46,6 +55,62 @@ pub fn read_folder(
         Ok(files)
     };
     read().map_err(|problem| UnreadableFileError::new(&path.display().to_string(), problem, limits))
+}
+
+/// Shortens a list of left-out files that is too long to read, and says by how much.
+fn abridged_notes(mut notes: Vec<String>) -> Vec<String> {
+    const MAX_NOTES: usize = 100;
+
+    if notes.len() > MAX_NOTES {
+        let more = notes.split_off(MAX_NOTES).len();
+        notes.push(format!("{more} more files were left out."));
+    }
+    notes
+}
+
+/// Returns the members of `paths` that [`read_folder`] would consider, for a folder that is on
+/// another machine. `ignore_files` holds the folder's `.gitignore` files, each named by its path.
+pub fn unignored_paths(paths: Vec<String>, ignore_files: &[Document]) -> Vec<String> {
+    let matcher = |file: &Document| {
+        let mut builder = GitignoreBuilder::new("");
+        for line in file.text.trim_start_matches('\u{feff}').lines() {
+            // Git skips a line that is not a valid pattern too.
+            let _ = builder.add_line(None, line);
+        }
+        Some((file.title().strip_suffix(".gitignore")?.to_owned(), builder.build().ok()?))
+    };
+    let matchers: BTreeMap<String, Gitignore> = ignore_files.iter().filter_map(matcher).collect();
+    // The nearest `.gitignore` decides about an entry, and nothing inside an ignored folder counts.
+    let is_ignored = |entry: &str, is_folder: bool| {
+        let folders = entry.rmatch_indices('/').map(|(index, _)| &entry[..=index]).chain([""]);
+        let mut verdicts = folders.filter_map(|folder| {
+            Some(matchers.get(folder)?.matched(&entry[folder.len()..], is_folder))
+        });
+        SKIPPED_NAMES.contains(&entry.rsplit('/').next().unwrap_or_default())
+            || verdicts
+                .find(|verdict| !verdict.is_none())
+                .is_some_and(|verdict| verdict.is_ignore())
+    };
+    let is_kept = |path: &String| {
+        !is_ignored(path, false)
+            && !path.match_indices('/').any(|(index, _)| is_ignored(&path[..index], true))
+    };
+    paths.into_iter().filter(is_kept).collect()
+}
+
+/// Reads one file of an uploaded folder as [`read_folder`] would. The error says why the file is
+/// left out.
+pub fn read_from_folder(
+    name: &str,
+    bytes: &[u8],
+    limits: &ConfiguredLimits,
+) -> Result<Document, String> {
+    let read = if secrets::has_secret_name(name) {
+        Err("files of that name hold secrets.".to_owned())
+    } else {
+        read_contents(name, bytes, limits, ReadOptions::default())
+    };
+    read.map_err(|reason| format!("{name} was left out: {reason}"))
 }
 
 /// Returns the name and path of each regular file. No file is opened, so a folder with too many
@@ -64,11 +129,7 @@ fn list_files(
         .git_global(false)
         .parents(is_in_repository)
         .require_git(is_in_repository)
-        .filter_entry(|entry| {
-            ![".git", ".hg", ".svn", ".jj", ".DS_Store"]
-                .iter()
-                .any(|name| entry.file_name() == *name)
-        })
+        .filter_entry(|entry| !SKIPPED_NAMES.iter().any(|name| entry.file_name() == *name))
         .sort_by_file_name(Ord::cmp)
         .build();
 
@@ -111,12 +172,18 @@ fn read_files(
     options: ReadOptions,
     folder: &mut FolderContents,
 ) -> Result<()> {
-    let mut budget = RemainingTextBytes(limits.context_bytes);
+    let mut budget = RemainingTextBytes(limits.repository_bytes as usize);
     let mut images = 0;
     for (name, path) in files {
         match read_file(&name, &path, limits, options) {
             Ok(mut file) => {
-                budget.spend(file.text.len())?;
+                budget.spend(file.text.len()).map_err(|_| {
+                    crate::over_limit(
+                        limits.repository_bytes as usize,
+                        "of text",
+                        "repository_bytes",
+                    )
+                })?;
                 let kept_images = file.images.len().min(limits.images - images);
                 let mut notes = file
                     .images
@@ -145,11 +212,20 @@ fn read_file(
 ) -> Result<Document, String> {
     let bytes = read_with_limit(path, limits.file_bytes, "file_bytes")
         .map_err(|error| format!("{error}."))?;
-    let format = match FileFormat::detect(name, &bytes) {
+    read_contents(name, &bytes, limits, options)
+}
+
+fn read_contents(
+    name: &str,
+    bytes: &[u8],
+    limits: &ConfiguredLimits,
+    options: ReadOptions,
+) -> Result<Document, String> {
+    let format = match FileFormat::detect(name, bytes) {
         FileFormat::WebPage => FileFormat::Text,
         format => format,
     };
-    let file = extract(name, &bytes, format, limits).map_err(|problem| {
+    let file = extract(name, bytes, format, limits).map_err(|problem| {
         format!("it {}", UnreadableFileError::new(name, problem, limits).problem)
     })?;
     if !options.keeps_keys && secrets::contains_secret(&file.text) {

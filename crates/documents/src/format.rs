@@ -90,15 +90,15 @@ impl FileFormat {
                 return Ok(ExtractedContent { unread, ..ExtractedContent::new(text) });
             }
             Self::Pdf => pdf::read(bytes, limits)?,
-            Self::Office => office::read(bytes, limits.context_bytes)?,
+            Self::Office => office::read(bytes, limits.file_bytes)?,
             Self::Image => image::read(name, bytes, limits)?,
             Self::ImageToScale => image::read_scaled(name, bytes, limits)?,
-            Self::Rtf => rtf::read(bytes, limits.context_bytes)?,
+            Self::Rtf => rtf::read(bytes, limits.file_bytes)?,
             Self::Notebook => notebook::read(&text()?)?,
             Self::Email => email::read(bytes, limits)?,
-            Self::WebPage => web::read_page(&text()?, limits.context_bytes)?,
+            Self::WebPage => web::read_page(&text()?, limits.file_bytes)?,
         };
-        if content.text.len() > limits.context_bytes {
+        if content.text.len() > limits.file_bytes {
             return Err(RefusalReason::TooLong);
         }
         if content.text.trim().is_empty() && content.images.is_empty() {

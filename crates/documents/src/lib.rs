@@ -42,7 +42,7 @@ use protocol::{ConfiguredLimits, Document, text::size};
 pub use self::{
     bounded::read_with_limit,
     download::read_download,
-    folder::read_folder,
+    folder::{read_folder, read_from_folder, unignored_paths},
     helper::run_if_helper,
     image::{fit_stored_image, validate_image},
     patch::{is_patch, patch_text, patch_text_and_notes},
@@ -78,7 +78,7 @@ pub struct UnreadableFileError {
 impl UnreadableFileError {
     fn new(name: &str, problem: RefusalReason, limits: &ConfiguredLimits) -> Self {
         let problem = match problem {
-            RefusalReason::TooLong => over_limit(limits.context_bytes, "of text", "context_bytes"),
+            RefusalReason::TooLong => over_limit(limits.file_bytes, "of text", "file_bytes"),
             problem => problem,
         };
         Self { name: name.to_owned(), problem: problem.to_string() }
@@ -139,7 +139,7 @@ fn extract(
     };
     let images = images.into_iter().map(|image| Ok(image.scaled_to_fit(limits)?.encoded()));
     let images = images.collect::<Result<_, RefusalReason>>()?;
-    Ok(Document { name: Some(name.to_owned()), text, unread, images })
+    Ok(Document { name: Some(name.to_owned()), text, unread, images, ..Document::default() })
 }
 
 /// Returns the displayed values of the first sheet that has cells, or `None` if the bytes are not a

@@ -34,7 +34,8 @@ pub fn patch_text(bytes: &[u8]) -> String {
 }
 
 /// Decodes a patch, and returns it with a sentence for each encoding in it that is not UTF-8. Git
-/// copies the bytes of each changed file as they are, so each file is decoded by itself.
+/// copies the bytes of each changed file as they are, so each version of each file is decoded by
+/// itself.
 pub fn patch_text_and_notes(bytes: &[u8]) -> (String, Vec<String>) {
     let file_ends = (1..bytes.len())
         .filter(|&offset| bytes[offset - 1] == b'\n' && bytes[offset..].starts_with(b"diff -"));
@@ -42,12 +43,36 @@ pub fn patch_text_and_notes(bytes: &[u8]) -> (String, Vec<String>) {
     let mut notes = Vec::new();
     let mut start = 0;
     for end in file_ends.chain([bytes.len()]) {
-        let file = DecodedText::new(&bytes[start..end], None);
-        text += &file.text;
-        if let Some(note) = file.note.filter(|note| !notes.contains(note)) {
-            notes.push(note);
+        let (file, file_notes) = decode_versions(&bytes[start..end]);
+        text += &file;
+        for note in file_notes.into_iter().flatten() {
+            if !notes.contains(&note) {
+                notes.push(note);
+            }
         }
         start = end;
     }
     (text, notes)
+}
+
+/// Decodes one file's part of a patch. Its removed lines are decoded apart from the others, since
+/// the change may be the file's conversion to another encoding.
+fn decode_versions(bytes: &[u8]) -> (String, [Option<String>; 2]) {
+    // Only UTF-16 has NUL bytes, and it has no lines that can be told apart before it is decoded.
+    if bytes.contains(&0) {
+        let whole = DecodedText::new(bytes, None);
+        return (whole.text.into_owned(), [whole.note, None]);
+    }
+    let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
+    let (removed, others): (Vec<&[u8]>, Vec<&[u8]>) =
+        lines().partition(|line| line.starts_with(b"-"));
+    let [removed, others] = [removed.concat(), others.concat()];
+    let removed = DecodedText::new(&removed, None);
+    let others = DecodedText::new(&others, None);
+    let mut removed_lines = removed.text.split_inclusive('\n');
+    let mut other_lines = others.text.split_inclusive('\n');
+    let next_line = |line: &[u8]| {
+        if line.starts_with(b"-") { removed_lines.next() } else { other_lines.next() }
+    };
+    (lines().filter_map(next_line).collect(), [others.note, removed.note])
 }

@@ -1,8 +1,10 @@
-//! Attaches earlier sessions to another session as context.
+//! Attaches earlier sessions as context, and prepares the context that is added to a session later.
 
 use protocol::{Document, InvalidInput};
 
-use crate::{Engine, Error, Result};
+use transcript::Transcript;
+
+use crate::{Engine, Error, Result, driver::off_thread, images::UploadedFiles};
 
 /// The maximum number of sessions that one request may attach. Each is read in full.
 const MAX_SESSIONS: usize = 20;
@@ -30,6 +32,29 @@ impl Engine {
                 modes::session_document(&self.transcript(&session.id).await?, &session.metadata);
         }
         Ok(has_private)
+    }
+
+    /// Reads the web addresses in `context`, fits it into the room that `session` has left in its
+    /// prompts, and takes out the images and files that are stored apart from the log.
+    pub(crate) async fn prepare_added_context(
+        &self,
+        session: &Transcript,
+        context: &mut Vec<Document>,
+    ) -> Result<UploadedFiles> {
+        self.attach_pages(context).await?;
+        let used: usize = session.documents().map(|document| document.text.len()).sum();
+        let max_bytes = self.host.prompt_context_bytes(&session.spec).saturating_sub(used);
+        let host = self.host.clone();
+        let mut documents = std::mem::take(context);
+        let prepare = move || {
+            let snapshot = host.fit_context(&mut documents, max_bytes)?;
+            let mut uploads = UploadedFiles::take_from(&mut documents, &host.config.limits)?;
+            uploads.snapshot = snapshot;
+            Ok::<_, InvalidInput>((uploads, documents))
+        };
+        let (uploads, documents) = off_thread(prepare).await?;
+        *context = documents;
+        Ok(uploads)
     }
 
     /// Returns a warning for each item of `context` that is a session's id without `session:`.

@@ -33,6 +33,7 @@ pub struct Config {
     pub sandbox: SandboxSettings,
     pub sign_in: crate::SignInSettings,
     pub(crate) webhooks: crate::webhooks::WebhookSettings,
+    pub(crate) web: crate::web::WebSettings,
     pub(crate) backends: BTreeMap<String, BackendSettings>,
     /// The user's own prices, keyed by `BACKEND:MODEL`, `MODEL` or `BACKEND`.
     prices: BTreeMap<String, Price>,
@@ -86,6 +87,7 @@ impl Config {
         if let Some(oidc) = &mut config.sign_in.oidc {
             oidc.client_secret = env.take(&oidc.client_secret_env);
         }
+        config.web.take_key(&mut env);
         Ok(Self { home, env, secret, ..config })
     }
 

@@ -3,11 +3,20 @@
 use agents::setting_advice;
 use protocol::{
     Agent, ContextMode, CostEstimate, CostRange, Document, Price, Request, Seat, SeatId,
-    SeatInCostEstimate, SessionSpec, api::BackgroundScope,
+    SeatInCostEstimate, SessionSpec, Usage, api::BackgroundScope,
 };
 use transcript::Transcript;
 
-use crate::{Engine, Result, SharedEngineState, ValidatedRequest};
+use crate::{
+    Engine, Result, SharedEngineState, ValidatedRequest, driver::BYTES_PER_TOKEN,
+    look_up_notices::review_material, web::SeatSearch,
+};
+
+/// The assumed size of the outline that stands for files that are too large for the prompt.
+const OUTLINE_TOKENS: u64 = 3_000;
+/// The assumed usage of the call in which a provider searches for a seat.
+const SEARCH_INPUT_TOKENS: u64 = 10_000;
+const SEARCH_OUTPUT_TOKENS: u64 = 500;
 
 impl Engine {
     /// Validates `request` as starting it would, and returns its estimate without starting
@@ -25,7 +34,11 @@ impl Engine {
 
     /// Estimates the calls, seats and cost of a request that is still being typed, without
     /// warnings. `more_tokens` is the size of attached files that are not included in `request`.
-    pub async fn preview(&self, mut request: Request, more_tokens: u64) -> Result<CostEstimate> {
+    pub async fn preview(
+        &self,
+        mut request: Request,
+        mut more_tokens: u64,
+    ) -> Result<CostEstimate> {
         self.require_write_access()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
@@ -34,6 +47,12 @@ impl Engine {
         let backgrounds = self.backgrounds_for(&request).await?;
         let mut spec = self.host.grant(request, &self.caller)?;
         backgrounds.add_to(&mut spec);
+        if spec.change.is_none()
+            && more_tokens as usize > self.host.prompt_context_bytes(&spec) / BYTES_PER_TOKEN
+        {
+            spec.context.push(Document { snapshot: Some(String::new()), ..Document::default() });
+            more_tokens = OUTLINE_TOKENS;
+        }
         Ok(CostEstimate {
             seats_chosen,
             private,
@@ -89,6 +108,12 @@ impl SharedEngineState {
             warnings,
             seats_chosen: new.seats_chosen,
             private: new.private,
+            review: spec.change.as_ref().map(|change| {
+                review_material(
+                    change,
+                    new.uploads.snapshot.as_ref().map_or(0, |it| it.files.len()),
+                )
+            }),
             ..calls_and_cost
         }
     }
@@ -126,7 +151,7 @@ impl SharedEngineState {
             if let Some((low, high)) = cost(&call.min_usage).zip(cost(&call.max_usage)) {
                 let sum = cost_usd.get_or_insert_default();
                 sum.low += low;
-                sum.high += high;
+                sum.high += high + call.max_searches as f64 * self.search_cost(call.seat);
             }
         }
         let seat = |seat: &Seat| SeatInCostEstimate {
@@ -142,8 +167,26 @@ impl SharedEngineState {
             calls,
             backgrounds: backgrounds.into_iter().flatten().collect(),
             cost_usd,
+            look_ups: self.look_up_notices(spec),
             seats: spec.seats.iter().map(seat).collect(),
             ..CostEstimate::default()
+        }
+    }
+
+    /// Estimates the cost of one web search by `seat`.
+    fn search_cost(&self, seat: &Seat) -> f64 {
+        let usage = Usage {
+            input_tokens: SEARCH_INPUT_TOKENS,
+            output_tokens: SEARCH_OUTPUT_TOKENS,
+            ..Usage::default()
+        };
+        match self.search_of(seat) {
+            Some(SeatSearch::Service(service)) => service.price(),
+            Some(SeatSearch::Provider(_)) => {
+                agents::PROVIDER_SEARCH_USD
+                    + self.price(&seat.agent, 0).map_or(0.0, |price| price.of(&usage))
+            }
+            None => 0.0,
         }
     }
 

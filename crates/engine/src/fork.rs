@@ -7,7 +7,6 @@ use transcript::Transcript;
 
 use crate::{
     Engine, Error, IdempotencyKey, Result, RunLocation, StartedSession,
-    images::UploadedFiles,
     steer::{CANNOT_CONTINUE_REVIEW, context_added_event},
 };
 
@@ -70,7 +69,7 @@ impl Engine {
             });
         }
         private |= self.attach_sessions(&mut fork.context).await?;
-        let uploads = UploadedFiles::take_off_thread(&mut fork.context, limits).await?;
+        let uploads = self.prepare_added_context(&inherited, &mut fork.context).await?;
         events.extend(context_added_event(&inherited, fork.context, limits)?);
         if let Some(note) = &fork.note {
             events.push(Event::Note { text: limits.text("note", note)? });
@@ -102,7 +101,10 @@ impl Engine {
             .create(&spec, &events, self.ownership(private))
             .await?;
         transaction.copy_files(parent, &digests).await?;
-        uploads.store(&mut transaction).await?;
+        transaction
+            .copy_snapshots(parent, &Vec::from_iter(events.iter().flat_map(Event::snapshots)))
+            .await?;
+        uploads.store(&mut transaction, self.uploader()).await?;
         transaction.inherit_privacy(parent).await?;
         if let Some(background) = &background {
             transaction.put_background(background).await?;

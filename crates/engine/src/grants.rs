@@ -10,7 +10,7 @@ use crate::{
     Caller, Result, SharedEngineState,
     background::TeamAndPersonalBackground,
     images::UploadedFiles,
-    reviews::{FilesAfterChange, MaterialToReview},
+    reviews::{MaterialToReview, ReviewInputs},
 };
 
 /// A request that has been validated and is ready to start.
@@ -25,7 +25,7 @@ pub struct ValidatedRequest {
     /// The opening turn that the person wrote themselves, such as a critique's draft, if there is
     /// one.
     pub(crate) opening: Option<Event>,
-    pub(crate) review_files: FilesAfterChange,
+    pub(crate) review_inputs: ReviewInputs,
     /// The database rows that copy the branch's earlier findings into a new review.
     pub(crate) finding_rows: Vec<store::FindingRow>,
     pub(crate) backgrounds: TeamAndPersonalBackground,
@@ -68,8 +68,16 @@ impl SharedEngineState {
         };
         let tags = tags.normalised()?.tags.unwrap_or_default();
         let private = request.private;
+        // How much of the context fits in a prompt depends on the seats, so it is added afterwards.
+        // A review's tools read its repository, so its context always stays in the prompt.
+        let mut context = std::mem::take(&mut request.context);
         let mut spec = self.grant(request, caller)?;
-        let uploads = UploadedFiles::take_from(&mut spec.context, &self.config.limits)?;
+        let max_bytes = if is_review { usize::MAX } else { self.prompt_context_bytes(&spec) };
+        let snapshot = self.fit_context(&mut context, max_bytes)?;
+        spec.context = protocol::api::request::context(context, &self.config.limits)?;
+        self.require_search(&spec)?;
+        let mut uploads = UploadedFiles::take_from(&mut spec.context, &self.config.limits)?;
+        uploads.snapshot = snapshot;
         let opening = draft.and_then(|draft| modes::opening_turn(&spec, draft));
         let mut new = ValidatedRequest {
             spec,
@@ -78,7 +86,7 @@ impl SharedEngineState {
             seats_chosen: false,
             uploads,
             opening,
-            review_files: FilesAfterChange::default(),
+            review_inputs: ReviewInputs::default(),
             finding_rows: Vec::new(),
             backgrounds: TeamAndPersonalBackground::default(),
             warnings: Vec::new(),

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use protocol::{
     Change, ChangedFile, CheckedQuotation, Event, Finding, LogEntry, ParsedReviewReply,
-    QuoteSource, ReplyChunk, SessionSpec, SessionStreamMessage, StreamDelta, TextWithQuotations,
-    ToolGrant, Turn, Verdict, WorkspaceSnapshot,
+    QuoteSource, ReplyChunk, SavedPage, SessionSpec, SessionStreamMessage, StreamDelta,
+    TextWithQuotations, ToolGrant, Turn, Verdict, WebSearch, WorkspaceSnapshot,
 };
 
 use crate::Caller;
@@ -73,6 +73,11 @@ fn public_event(event: Event) -> Event {
         Event::FilesSaved { workspace, snapshot: _ } => {
             Event::FilesSaved { workspace, snapshot: WorkspaceSnapshot::default() }
         }
+        // A query may repeat the context, and an address may have come from it.
+        Event::Searched { seat, search: _, usage } => {
+            Event::Searched { seat, search: WebSearch::default(), usage }
+        }
+        Event::PageSaved { page: _ } => Event::PageSaved { page: SavedPage::default() },
         Event::Checked { passed, output: _ } => Event::Checked { passed, output: String::new() },
         Event::Imported { config: _, reason } => {
             Event::Imported { config: serde_json::Value::Null, reason }
@@ -116,6 +121,7 @@ fn public_spec(spec: SessionSpec) -> SessionSpec {
         interactive: spec.interactive,
         budget: spec.budget,
         tools: spec.tools.map(tools),
+        web: spec.web,
         label: spec.label,
         max_retries: spec.max_retries,
         needs_every_seat: spec.needs_every_seat,
@@ -152,6 +158,7 @@ fn public_turn(turn: Turn) -> Turn {
             })
         }),
         cut: turn.cut,
+        tools_refused: turn.tools_refused,
         usage: turn.usage,
         thinking: String::new(),
         steps: Vec::new(),
@@ -166,6 +173,7 @@ fn public_change(change: &Change) -> Change {
         renamed_from: file.renamed_from.clone(),
         notes: file.notes.clone(),
         part: file.part,
+        digest: String::new(),
         hunks: Vec::new(),
     };
     Change {
@@ -174,7 +182,13 @@ fn public_change(change: &Change) -> Change {
         earlier: public_findings(change.earlier.clone()),
         branch: None,
         guidance: None,
+        commit_messages: String::new(),
+        snapshot: None,
         archive: None,
+        is_searchable: change.is_searchable,
+        notes: change.notes.clone(),
+        settings_digest: String::new(),
+        read_before: change.read_before.clone(),
         dormant: Vec::new(),
         found_at_start: Vec::new(),
         commit: change.commit.clone(),
@@ -258,7 +272,9 @@ fn public_point(point: TextWithQuotations) -> TextWithQuotations {
 fn public_quote(quote: CheckedQuotation) -> CheckedQuotation {
     CheckedQuotation {
         sentence: match quote.source {
-            Some(QuoteSource::Context) => quote.passage.clone(),
+            Some(QuoteSource::Context | QuoteSource::File | QuoteSource::Page) => {
+                quote.passage.clone()
+            }
             _ => quote.sentence,
         },
         text: quote.text,
@@ -267,8 +283,9 @@ fn public_quote(quote: CheckedQuotation) -> CheckedQuotation {
         source: quote.source,
         passage: quote.passage,
         reason: quote.reason,
-        // The reader of a share link is not told the names of the attached files.
-        document: None,
+        // The reader of a share link is not told the names of the attached files. A web page's
+        // address is what makes its quotation worth anything.
+        document: quote.document.filter(|_| quote.source == Some(QuoteSource::Page)),
         at: quote.at,
     }
 }

@@ -27,6 +27,9 @@ pub struct SharedEngineState {
     scratch: OnceLock<Arc<ProcessTempRoot>>,
     mechanism: OnceCell<SandboxMechanism>,
     pub(crate) statuses: BackendStatusCache,
+    /// The search service that an admin has stored, or why it cannot be used.
+    pub(crate) stored_search_service:
+        std::sync::Mutex<Option<Result<lookups::SearchService, String>>>,
     /// The digest of the stored price table that this process has loaded, or an empty string.
     pub(crate) price_table_digest: tokio::sync::Mutex<String>,
 }
@@ -47,6 +50,7 @@ impl SharedEngineState {
             scratch: OnceLock::new(),
             mechanism: OnceCell::new(),
             statuses: BackendStatusCache::default(),
+            stored_search_service: std::sync::Mutex::default(),
             price_table_digest: tokio::sync::Mutex::default(),
         };
         ProcessTempRoot::remove_abandoned(&host.run_folder())
@@ -152,6 +156,7 @@ impl SharedEngineState {
             agent: self.with_default_model(agent),
             system: String::new(),
             search: false,
+            look_ups: None,
             shell: None,
             bare_confinement: None,
             is_offline: false,

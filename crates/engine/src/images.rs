@@ -6,27 +6,18 @@ use std::{collections::HashMap, sync::Arc};
 use store::{SessionTransaction, Store};
 use tokio::sync::Mutex;
 
-use crate::driver::off_thread;
+use crate::{driver::off_thread, snapshots::NewSnapshot};
 
-/// The bytes of a request's images and files, each with its digest, until they are stored.
+/// A request's images and snapshots, until they are stored.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct UploadedFiles(Vec<(String, Vec<u8>)>);
+pub(crate) struct UploadedFiles {
+    /// The bytes of each image, with its digest.
+    images: Vec<(String, Vec<u8>)>,
+    /// The files that are too large for the prompt or, in a review, those of the repository.
+    pub snapshot: Option<NewSnapshot>,
+}
 
 impl UploadedFiles {
-    /// Validates, scales and takes the images of `documents` with [`Self::take_from`], without
-    /// blocking an async thread.
-    pub async fn take_off_thread(
-        documents: &mut Vec<Document>,
-        limits: &ConfiguredLimits,
-    ) -> Result<Self, InvalidInput> {
-        let mut taken = std::mem::take(documents);
-        let limits = limits.clone();
-        let (uploads, taken) =
-            off_thread(move || (Self::take_from(&mut taken, &limits), taken)).await;
-        *documents = taken;
-        uploads
-    }
-
     /// Validates and scales each image, and replaces its bytes with its digest. This may block for
     /// seconds.
     pub fn take_from(
@@ -42,19 +33,19 @@ impl UploadedFiles {
             Ok((image.digest.clone(), bytes))
         };
         let images = documents.iter_mut().flat_map(|document| &mut document.images);
-        images.map(take).collect::<Result<_, InvalidInput>>().map(Self)
+        Ok(Self { images: images.map(take).collect::<Result<_, InvalidInput>>()?, snapshot: None })
     }
 
-    /// Adds a file, and returns the digest under which it will be stored.
-    pub fn add(&mut self, bytes: Vec<u8>) -> String {
-        let digest = crate::digest(&bytes);
-        self.0.push((digest.clone(), bytes));
-        digest
-    }
-
-    pub async fn store(&self, transaction: &mut SessionTransaction) -> crate::Result<()> {
-        for (digest, bytes) in &self.0 {
+    pub async fn store(
+        &self,
+        transaction: &mut SessionTransaction,
+        uploader: Option<i64>,
+    ) -> crate::Result<()> {
+        for (digest, bytes) in &self.images {
             transaction.put_file(digest, bytes).await?;
+        }
+        if let Some(snapshot) = &self.snapshot {
+            snapshot.store(transaction, uploader).await?;
         }
         Ok(())
     }

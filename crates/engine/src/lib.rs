@@ -24,6 +24,7 @@ mod host;
 mod idempotency;
 mod images;
 pub mod legacy;
+mod look_up_notices;
 mod networks;
 mod queries;
 mod reads;
@@ -31,11 +32,13 @@ mod rejoin;
 mod reviews;
 mod runner;
 mod seating;
+mod snapshots;
 mod start;
 mod steer;
 mod study;
 mod team;
 mod upgrade;
+mod web;
 mod webhooks;
 mod worker;
 
@@ -64,6 +67,7 @@ pub use self::{
         AccountForNewIdentity, AccountManager, COOKIE_LIFETIME, OidcSettings, SIGN_ON_LIFETIME,
         SignInSettings, SignOnIdentity,
     },
+    web::SearchServiceDescription,
     webhooks::WebhookManager,
     worker::{Lease, Worker},
 };

@@ -130,6 +130,25 @@ impl Engine {
         reads::file(&self.store, id, digest, &image.label).await
     }
 
+    /// Returns the text of a saved page, by its address, or of a file of the session's snapshots, by
+    /// its path. `transcript` must have come from this engine, which hides what the caller may not see.
+    pub async fn looked_up_document(
+        &self,
+        transcript: &Transcript,
+        name: &str,
+    ) -> Result<Option<protocol::Document>> {
+        self.listing(&transcript.id).await?;
+        match transcript.saved_page(name).filter(|_| !name.is_empty()) {
+            Some(saved) => {
+                crate::snapshots::load_page(&self.store, transcript, &saved.page).await.map(Some)
+            }
+            None if transcript.has_searchable_files() => {
+                crate::snapshots::load_file(&self.store, transcript, name).await
+            }
+            None => Ok(None),
+        }
+    }
+
     pub async fn database_version(&self) -> Result<String> {
         Ok(self.store.version().await?)
     }

@@ -41,6 +41,7 @@ impl Engine {
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
         let warnings = self.bare_id_warnings(&request.context).await;
         request.private |= self.attach_sessions(&mut request.context).await?;
+        self.attach_pages(&mut request.context).await?;
         let backgrounds = self.backgrounds_for(&request).await?;
         let host = self.host.clone();
         let caller = self.caller.clone();
@@ -118,7 +119,7 @@ impl Engine {
         let created = Event::Created { spec: Box::new(new.spec.clone()) };
         let events: Vec<Event> = [created].into_iter().chain(new.opening.clone()).collect();
         let mut transaction = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
-        new.uploads.store(&mut transaction).await?;
+        new.uploads.store(&mut transaction, self.uploader()).await?;
         if let Some(branch) = new.spec.change.as_ref().and_then(|change| change.branch.as_deref()) {
             transaction.join_branch(branch).await?;
             transaction.insert_findings(branch, &new.finding_rows).await?;

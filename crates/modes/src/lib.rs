@@ -37,7 +37,7 @@ pub use self::{
     planning::{PlannedCall, planned_calls},
     prompts::{ContextAlreadySentToSeat, SeatTools, TurnPromptMessage, message, system},
     registry::{ModeRules, all, describe, find, fold, register, spec_for},
-    reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
+    reply::{block_filter, opening_turn, read_turn, turn_event},
     seating::{MAX_LISTED_MODELS, default_backends, fill_seats},
     sources::split_at_quotation,
     step::{can_continue_without, conclusion, has_turns_left, likely_next, next},

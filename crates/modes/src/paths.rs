@@ -1,10 +1,11 @@
-//! Finds file paths in a reply that are not among the files that the seats have read.
+//! Finds the file paths in a reply that are not among the session's files, or that name a line past
+//! the end of one.
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use protocol::{Event, Turn, prose::CodeBlockTracker};
+use protocol::{Document, Event, ToolKind, Turn, prose::CodeBlockTracker};
 use regex::Regex;
-use transcript::Transcript;
+use transcript::{LookUpTexts, Transcript};
 
 /// The maximum number of paths that are looked up for one text.
 const MAX_PATHS: usize = 200;
@@ -32,6 +33,8 @@ pub(crate) struct FileExistenceEvidence<'a> {
     extensions: BTreeSet<&'a str>,
     /// Whether seats with tools can read a folder, whose files are not listed here.
     has_folder: bool,
+    documents: Vec<&'a Document>,
+    snapshot: Option<&'a LookUpTexts>,
 }
 
 impl<'a> FileExistenceEvidence<'a> {
@@ -45,11 +48,14 @@ impl<'a> FileExistenceEvidence<'a> {
             tools.is_some_and(|tools| tools.folder.is_some() || !tools.read.is_empty());
         // A reply about a single file may well name other files, so no paths are flagged in that
         // case.
-        if names.len() < 2 && !has_folder {
+        let files = &transcript.texts.files;
+        if names.len() < 2 && !has_folder && files.is_empty() {
             return Self::default();
         }
 
-        let extensions = names.iter().filter_map(|name| Some(name.rsplit_once('.')?.1)).collect();
+        let paths = names.iter().copied().chain(files.keys().map(String::as_str));
+        let paths = paths.filter(|name| !protocol::is_web_address(name));
+        let extensions = paths.filter_map(|name| Some(name.rsplit_once('.')?.1)).collect();
         let mut texts = names;
         texts.push(&transcript.spec.topic);
         for document in transcript.sent_documents() {
@@ -66,10 +72,15 @@ impl<'a> FileExistenceEvidence<'a> {
         }
         let steps = transcript.turns().chain(unstored).flat_map(|turn| &turn.steps);
         for step in steps.filter(|step| !step.failed) {
-            texts.push(&step.input);
+            // A search for a path does not show that it exists.
+            if step.kind != ToolKind::FileSearch {
+                texts.push(&step.input);
+            }
             texts.extend(step.output.as_deref());
         }
-        Self { texts, extensions, has_folder }
+        texts.extend(transcript.texts.pages.iter().map(|page| page.text.as_str()));
+        let documents = transcript.sent_documents().filter(|it| !it.text.is_empty()).collect();
+        Self { texts, extensions, has_folder, documents, snapshot: Some(&transcript.texts) }
     }
 
     /// Returns each unknown path in `markdown` with the offset at which it ends. Code blocks are
@@ -94,10 +105,19 @@ impl<'a> FileExistenceEvidence<'a> {
             .filter(|(path, end)| is_called_new(markdown, path, *end))
             .map(|(path, _)| *path)
             .collect();
-        paths.retain(|(path, _)| {
-            !proposed.contains(path) && !self.texts.iter().any(|text| text.contains(path))
+        paths.retain(|(path, end)| {
+            !proposed.contains(path) && !self.exists(path, cited_line(&markdown[..*end]))
         });
         paths
+    }
+
+    fn exists(&self, path: &str, line: Option<usize>) -> bool {
+        let mut files = self.snapshot.map(|texts| texts.files_named(path)).unwrap_or_default();
+        files.extend(self.documents.iter().filter(|it| it.title() == path));
+        if files.is_empty() {
+            return self.texts.iter().any(|text| text.contains(path));
+        }
+        line.is_none_or(|line| files.iter().any(|file| file.text.lines().count() >= line))
     }
 
     fn paths_on<'t>(&self, line: &'t str) -> impl Iterator<Item = (&'t str, usize)> {
@@ -119,6 +139,13 @@ impl<'a> FileExistenceEvidence<'a> {
             (is_path && !is_inside_command && !is_cited).then_some((path, end))
         })
     }
+}
+
+/// Returns the first line in the `:12` or `:12-20` that ends `text`, if it ends so.
+fn cited_line(text: &str) -> Option<usize> {
+    let text = text.trim_end_matches('`');
+    let before = text.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+    text[before.len()..].split('-').next().filter(|_| before.ends_with(':'))?.parse().ok()
 }
 
 fn is_called_new(markdown: &str, path: &str, end: usize) -> bool {

@@ -2,7 +2,7 @@
 //! estimate.
 
 use protocol::{
-    ContextMode, Seat, SeatId, SessionSpec, Style, Usage,
+    Change, ContextMode, Seat, SeatId, SessionSpec, Style, Usage,
     mode::{SpeakingOrder, TurnVisibility},
     text::tokens,
 };
@@ -18,6 +18,10 @@ const UNLIMITED_REPLY_TOKENS: u64 = 3_000;
 /// The assumed number of requests in a turn with tools, which resends its conversation after each
 /// command.
 const REQUESTS_WITH_TOOLS: u64 = 5;
+/// The assumed token count of the look-ups that a seat makes between two requests.
+const LOOK_UP_TOKENS: u64 = 6_000;
+/// The assumed number of web searches in a turn.
+const SEARCHES: u64 = 3;
 
 /// One model call that a session may make, with a low and a high estimate of its usage.
 pub struct PlannedCall<'a> {
@@ -27,6 +31,8 @@ pub struct PlannedCall<'a> {
     pub min_usage: Usage,
     /// The high estimate, which assumes long replies, much thinking and no cache.
     pub max_usage: Usage,
+    /// The high estimate of the call's web searches, which are paid for separately.
+    pub max_searches: u64,
 }
 
 /// Returns the calls that a session with `spec` may make, in order. `extra_tokens` is the size of
@@ -36,9 +42,15 @@ pub fn planned_calls(spec: &SessionSpec, extra_tokens: u64) -> Vec<PlannedCall<'
     let sent = spec.context.iter().filter(|_| spec.context_mode != ContextMode::None);
     let context: u64 = sent.map(protocol::Document::tokens).sum();
     let change = spec.change.as_ref().map_or(0, |change| {
-        change.files.iter().map(|file| file.bytes() as u64 / 4).sum::<u64>()
-            / u64::from(change.parts())
+        let files = change.files.iter().filter(|file| file.part > 0);
+        files.map(|file| file.bytes() as u64 / 4).sum::<u64>() / u64::from(change.parts())
+            + tokens(change.guidance.as_deref().unwrap_or_default())
+            + tokens(&change.commit_messages)
     });
+    let has_files = spec.change.as_ref().is_some_and(|change| change.is_searchable)
+        || spec.context.iter().any(|document| document.snapshot.is_some());
+    let has_web = |seat: &Seat| transcript::has_web(spec, &mode, seat);
+    let has_pages = spec.seats.iter().any(has_web);
     let background = spec.team_background.as_deref().map_or(0, tokens);
     let material =
         INSTRUCTION_TOKENS + tokens(&spec.topic) + context + background + change + extra_tokens;
@@ -53,6 +65,9 @@ pub fn planned_calls(spec: &SessionSpec, extra_tokens: u64) -> Vec<PlannedCall<'
         seat.id != SeatId::Judge && mode.schedule_of(&seat.role) == SpeakingOrder::BetweenRounds
     });
     for round in 1..=spec.rounds {
+        if spec.change.as_ref().is_some_and(|change| !may_have_turns(change, round)) {
+            continue;
+        }
         // A review runs its checking round only if something was found.
         let is_certain = !mode.takes_change()
             || matches!(FindOrCheckStep::of_round(round), FindOrCheckStep::Find { .. });
@@ -96,9 +111,13 @@ pub fn planned_calls(spec: &SessionSpec, extra_tokens: u64) -> Vec<PlannedCall<'
             output_tokens: SHORT_REPLY_TOKENS,
             ..Usage::default()
         };
-        let requests = if spec.tools.is_some() && !is_judge { REQUESTS_WITH_TOOLS } else { 1 };
+        let looks_up = has_files || has_web(seat) || (is_judge && has_pages);
+        let requests =
+            if looks_up || (spec.tools.is_some() && !is_judge) { REQUESTS_WITH_TOOLS } else { 1 };
+        // Each request sends the results of all the earlier look-ups again.
+        let look_ups = if looks_up { LOOK_UP_TOKENS * (0..requests).sum::<u64>() } else { 0 };
         let max_usage = Usage {
-            input_tokens: requests * (material + visible_turns * long_turn),
+            input_tokens: requests * (material + visible_turns * long_turn) + look_ups,
             output_tokens: if is_judge { UNLIMITED_REPLY_TOKENS } else { long_turn }
                 + THINKING_TOKENS,
             ..Usage::default()
@@ -109,6 +128,18 @@ pub fn planned_calls(spec: &SessionSpec, extra_tokens: u64) -> Vec<PlannedCall<'
     order
         .iter()
         .zip(sizes)
-        .map(|((seat, _), (min_usage, max_usage))| PlannedCall { seat, min_usage, max_usage })
+        .map(|((seat, _), (min_usage, max_usage))| {
+            let max_searches = if has_web(seat) { SEARCHES } else { 0 };
+            PlannedCall { seat, min_usage, max_usage, max_searches }
+        })
         .collect()
+}
+
+/// Whether a review's `round` has anything to read or to check.
+fn may_have_turns(change: &Change, round: u32) -> bool {
+    let step = FindOrCheckStep::of_round(round);
+    let has_earlier =
+        change.earlier.iter().any(|it| it.part == step.part() && it.checker.is_some());
+    change.files.iter().any(|file| file.part == step.part())
+        || (has_earlier && matches!(step, FindOrCheckStep::Check { .. }))
 }

@@ -11,18 +11,14 @@ use crate::{
 
 /// Returns `turn` with its stance extracted from its text and its sources verified. Verification
 /// may read all the context, so call this where blocking is allowed.
-pub fn read_turn(transcript: &Transcript, turn: Turn) -> Turn {
-    read_turn_with(transcript, turn, &|_| None)
-}
-
-/// Does the same as [`read_turn`], for a review whose findings may quote from `files`.
-pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::FileReader) -> Turn {
+pub fn read_turn(transcript: &Transcript, mut turn: Turn) -> Turn {
     let Some(seat) = transcript.spec.seat(&turn.seat) else { return turn };
     if turn.round == PendingQuestionToSeat::ROUND || turn.seat == SeatId::Judge {
         return Turn { text: turn.text.trim().to_owned(), ..turn };
     }
     if let Some(session) = transcript.as_review() {
-        return review::replies::read(&session, turn, files);
+        let files = |path: &str| Some(transcript.texts.files.get(path)?.text()?.to_owned());
+        return review::replies::read(&session, turn, &files);
     }
 
     let role = transcript.mode.role(&seat.role);

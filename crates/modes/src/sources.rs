@@ -1,5 +1,5 @@
-//! Verifies the sources that a turn cites: quotations from the user's documents, file paths and
-//! links.
+//! Verifies the sources that a turn cites: quotations from documents, files and saved pages, file
+//! paths and links.
 
 use comrak::{Arena, nodes::NodeValue};
 use protocol::{Citation, Document, Event, Turn};
@@ -8,7 +8,7 @@ use transcript::Transcript;
 use crate::{
     paths::FileExistenceEvidence,
     verdict::{
-        citations::{CitationParser, CitedSource, matches_document_name},
+        citations::{CitationParser, CitedSource, line_in_label, matches_document_name},
         passages::{LazySearchableText, QuoteLocation, spellings},
     },
 };
@@ -22,13 +22,19 @@ pub(crate) fn verify(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     let file =
         |(path, end): (&str, usize)| Citation::File { file: path.to_owned(), found: false, end };
     sources.extend(unknown.into_iter().take(MAX_SOURCES).map(file));
-    sources.extend(links(transcript, turn));
+    let is_quoted = |link: &Citation, sources: &[Citation]| {
+        sources.iter().any(|source| matches!((source, link), (Citation::Document { url: Some(quoted), .. }, Citation::Link { url, .. }) if contains_url(quoted, url)))
+    };
+    let mut links = links(transcript, turn);
+    links.retain(|link| !is_quoted(link, &sources));
+    sources.extend(links);
     sources
 }
 
 fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     let documents: Vec<(&Document, LazySearchableText)> = transcript
         .sent_documents()
+        .chain(transcript.texts.pages.iter().map(AsRef::as_ref))
         .map(|it| (it, LazySearchableText::document(&it.text)))
         .collect();
     let mut citations = Vec::new();
@@ -37,12 +43,26 @@ fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
             let [CitedSource::Document(name)] = &citation.credits[..] else { continue };
             let quote = citation.words.trim();
             let needles = spellings(quote);
+            let files = transcript.texts.files_named(name).into_iter();
+            let files: Vec<_> =
+                files.map(|it| (it, LazySearchableText::document(&it.text))).collect();
             // The latest version of a file is searched first.
-            let mut named =
-                documents.iter().rev().filter(|(it, _)| matches_document_name(it, name));
-            let found = named.find_map(|(it, text)| Some((it.title(), text.find(&needles)?)));
+            let named = documents.iter().rev().filter(|(it, _)| matches_document_name(it, name));
+            let found =
+                named.chain(&files).find_map(|(it, text)| Some((*it, text.find(&needles)?)));
+            let title = found.as_ref().map_or(name.as_str(), |(it, _)| it.title());
+            let is_page = protocol::is_web_address(title);
+            let line = line_in_label(citation.label[0]).filter(|_| !is_page);
             citations.push(Citation::Document {
-                document: found.as_ref().map_or(name.as_str(), |(title, _)| title).to_owned(),
+                document: title.to_owned(),
+                file: (!is_page).then(|| title.to_owned()),
+                url: is_page.then(|| title.to_owned()),
+                line: match &found {
+                    Some((document, passage)) => {
+                        line.map(|line| true_line(document, passage, &needles, line))
+                    }
+                    None => line,
+                },
                 quote: quote.to_owned(),
                 found: found.is_some(),
                 page: found.as_ref().and_then(|(_, passage)| page_of(passage)),
@@ -52,6 +72,23 @@ fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     }
     citations.truncate(MAX_SOURCES);
     citations
+}
+
+/// Returns `cited` if the quotation starts on that line of `document`, and otherwise the line of
+/// `passage`, which is its first occurrence.
+pub(crate) fn true_line(
+    document: &Document,
+    passage: &QuoteLocation,
+    needles: &[String],
+    cited: u32,
+) -> u32 {
+    let line_of = |passage: &QuoteLocation| passage.split()[0].matches('\n').count() as u32;
+    let length = passage.split()[1].lines().count();
+    let lines =
+        document.text.split_inclusive('\n').skip(cited.saturating_sub(1) as usize).take(length);
+    let at_cited: String = lines.collect();
+    let is_at_cited = LazySearchableText::document(&at_cited).find(needles).is_some();
+    if is_at_cited { cited } else { line_of(passage) + 1 }
 }
 
 /// Returns the page that `passage` is on. The text extracted from a PDF starts each page with
@@ -84,7 +121,8 @@ fn links(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
         _ => None,
     });
     let texts: Vec<&str> = (steps.filter_map(|step| step.output.as_deref()))
-        .chain(transcript.sent_documents().map(|document| &*document.text))
+        .chain(transcript.sent_documents().flat_map(|document| [document.title(), &document.text]))
+        .chain(transcript.texts.pages.iter().flat_map(|page| [page.title(), &page.text]))
         .chain(user_texts)
         .chain([&*transcript.spec.topic])
         .collect();

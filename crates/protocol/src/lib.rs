@@ -20,10 +20,10 @@ pub use self::{
         accounts, archive,
         backends::{
             BackendKind, BackendSource, BackendStatus, BackendTestResult, ModelInfo,
-            PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest,
+            PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest, SearchServiceKind,
         },
         batch,
-        estimate::{CostEstimate, CostRange, SeatInCostEstimate},
+        estimate::{CostEstimate, CostRange, ReviewMaterial, SeatInCostEstimate},
         input,
         overview::{ActiveSession, QueueOverview, SessionSummary, WorkerStatus},
         request::{LocalChangeUpload, Request, SeatRequest},
@@ -50,6 +50,7 @@ pub use self::{
         },
         id::{SeatId, SessionId},
         names::{Mode, Role},
+        snapshot::{SnapshotFile, SnapshotFiles},
         spec::{Budget, ContextMode, Network, Seat, SessionSpec, Style, ToolGrant, Workspaces},
         state::{Ending, Pause, SessionState, Status},
         turn::{
@@ -60,6 +61,7 @@ pub use self::{
             CheckedQuotation, DebateRuling, OpeningAndFinalVotes, OptionVoteCounts, QuoteSource,
             SeatAbsence, TextWithQuotations, Verdict,
         },
+        web::{SavedPage, SearchResult, WebSearch, is_web_address, web_addresses},
     },
 };
 

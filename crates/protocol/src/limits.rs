@@ -30,7 +30,7 @@ pub struct ConfiguredLimits {
     /// The maximum size of a person's or the team's background (standing information that is saved
     /// once and sent to seats).
     pub background_bytes: usize,
-    /// The maximum size of all of a session's context, as text.
+    /// The maximum size of the context in a prompt, as text. Files beyond that are read with tools.
     pub context_bytes: usize,
     /// The maximum size of one file that context is read from.
     pub file_bytes: usize,
@@ -50,9 +50,18 @@ pub struct ConfiguredLimits {
     pub change_part_bytes: usize,
     /// The maximum number of new findings in one review.
     pub findings: usize,
-    /// The maximum size of the copy of a repository that a review gives to seats with tools.
+    /// The maximum size of a repository or a folder that seats look things up in.
     pub repository_bytes: u64,
     pub repository_files: usize,
+    /// The maximum number of files, searches and pages that a seat looks up in one turn.
+    pub look_ups: usize,
+    /// The maximum size of the result of one look-up.
+    pub look_up_bytes: usize,
+    /// The maximum size of a web page as it is downloaded, and the time allowed for that.
+    pub page_bytes: usize,
+    pub page_seconds: u64,
+    /// The maximum number of web pages that are saved with one session.
+    pub pages: usize,
     /// The maximum number of sessions in one sweep or eval.
     pub trials: usize,
     pub reply_bytes: usize,
@@ -84,9 +93,9 @@ impl Default for ConfiguredLimits {
             background_bytes: 20_000,
             context_bytes: 1_000_000,
             file_bytes: 20_000_000,
-            folder_files: 2_000,
+            folder_files: 50_000,
             images: 20,
-            image_bytes: 10_000_000,
+            image_bytes: 20_000_000,
             rounds: 100,
             seats: 20,
             claims: 50,
@@ -96,6 +105,11 @@ impl Default for ConfiguredLimits {
             findings: 200,
             repository_bytes: 200_000_000,
             repository_files: 50_000,
+            look_ups: 25,
+            look_up_bytes: 40_000,
+            page_bytes: 10_000_000,
+            page_seconds: 20,
+            pages: 50,
             trials: 5_000,
             reply_bytes: 2_000_000,
             line_bytes: 32_000_000,

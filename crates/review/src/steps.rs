@@ -1,6 +1,6 @@
 //! Decides the next step of a review from its log.
 
-use protocol::{Event, Seat, SessionState};
+use protocol::{Budget, Event, Seat, SessionState};
 
 use crate::{
     BorrowedReviewTranscript, FindOrCheckStep, FindingLedger, session::PendingFindOrCheckStep,
@@ -46,7 +46,13 @@ pub fn next(session: &BorrowedReviewTranscript) -> NextReviewStep {
     let is_due = |task: &&PendingFindOrCheckStep| {
         task.failed.as_ref().is_none_or(|(seq, _)| *seq < session.halted_at)
     };
-    let Some(first) = tasks.iter().find(is_due) else {
+    let is_check =
+        |task: &PendingFindOrCheckStep| matches!(task.stage, FindOrCheckStep::Check { .. });
+    // The parts are all read at once, and then all checked at once. A budget is tested only before
+    // a turn starts, so with a budget they are done one after another.
+    let has_budget = session.spec.budget != Budget::default();
+    let Some(first) = tasks.iter().filter(is_due).min_by_key(|task| is_check(task) && !has_budget)
+    else {
         let failed = tasks.into_iter().find_map(|task| Some((task.seat, task.failed?.1)));
         return match failed {
             Some((seat, failure)) => {
@@ -58,18 +64,18 @@ pub fn next(session: &BorrowedReviewTranscript) -> NextReviewStep {
     if session.is_wrapping_up {
         return NextReviewStep::Halt(SessionState::Stopped);
     }
-    let due = tasks.iter().filter(is_due).filter(|task| task.stage == first.stage);
-    let seats = due.filter_map(|task| session.spec.seat(task.seat));
-    let calls = seats.zip(unused_turn_numbers(session, first.stage));
-    NextReviewStep::Ask(
-        calls
-            .map(|(seat, number)| ReviewTurnRequest {
-                number,
-                stage: first.stage,
-                seat: seat.clone(),
-            })
-            .collect(),
-    )
+    let is_next = |task: &&PendingFindOrCheckStep| {
+        if has_budget { task.stage == first.stage } else { is_check(task) == is_check(first) }
+    };
+    let mut calls: Vec<ReviewTurnRequest> = Vec::new();
+    for task in tasks.iter().filter(is_due).filter(is_next) {
+        let mut numbers = unused_turn_numbers(session, task.stage);
+        let number = numbers.find(|number| calls.iter().all(|call| call.number != *number));
+        if let Some((number, seat)) = number.zip(session.spec.seat(task.seat)) {
+            calls.push(ReviewTurnRequest { number, stage: task.stage, seat: seat.clone() });
+        }
+    }
+    NextReviewStep::Ask(calls)
 }
 
 pub fn has_work_left(session: &BorrowedReviewTranscript) -> bool {
@@ -92,8 +98,7 @@ fn unused_turn_numbers(
 }
 
 /// Whether the rest of the review is worth doing after a turn of `stage` has failed. The review is
-/// abandoned if no seat managed to search that part of the change for findings.
+/// abandoned if no seat has managed to read any part of the change.
 pub fn can_continue_without(session: &BorrowedReviewTranscript, stage: FindOrCheckStep) -> bool {
-    matches!(stage, FindOrCheckStep::Check { .. })
-        || session.turns().any(|turn| turn.round == stage.round())
+    matches!(stage, FindOrCheckStep::Check { .. }) || session.turns().next().is_some()
 }

@@ -22,8 +22,9 @@ mod warden;
 pub use self::{
     files::{CollectedFiles, WorkspaceFile, collect, write_out},
     gateway::{
-        Credential, Gateway, GatewayForwardingRule, Headers, ModelRequestEvent, NetworkAccess,
-        Observer, UpstreamErrorResponse, http_client, is_public, pinned_client, root_cause,
+        Credential, Gateway, GatewayForwardingRule, Headers, McpHandler, ModelRequestEvent,
+        NetworkAccess, Observer, UpstreamErrorResponse, http_client, is_public, pinned_client,
+        root_cause,
     },
     mechanism::SandboxMechanism,
     plan::ResourceLimits,

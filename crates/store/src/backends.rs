@@ -1,4 +1,4 @@
-//! The backends and the price table that admins have added.
+//! The backends, the search service and the price table that admins have added.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,36 @@ pub struct StoredBackendSettings {
     pub prices: BTreeMap<String, Price>,
 }
 
+#[derive(Clone, sqlx::FromRow)]
+pub struct StoredSearchService {
+    pub kind: String,
+    pub base_url: Option<String>,
+    pub encrypted_key: Option<Vec<u8>>,
+}
+
 impl BackendStore<'_> {
+    pub async fn search_service(self) -> Result<Option<StoredSearchService>> {
+        Ok(sqlx::query_as("select * from search_service").fetch_optional(&self.store.pool).await?)
+    }
+
+    pub async fn put_search_service(self, service: &StoredSearchService) -> Result<()> {
+        sqlx::query(
+            "insert into search_service (kind, base_url, encrypted_key) values ($1, $2, $3)
+             on conflict (only_row) do update set kind = $1, base_url = $2, encrypted_key = $3",
+        )
+        .bind(&service.kind)
+        .bind(&service.base_url)
+        .bind(&service.encrypted_key)
+        .execute(&self.store.pool)
+        .await?;
+        Ok(())
+    }
+
+    pub async fn delete_search_service(self) -> Result<()> {
+        sqlx::query("delete from search_service").execute(&self.store.pool).await?;
+        Ok(())
+    }
+
     pub async fn all(self) -> Result<Vec<StoredBackendSettings>> {
         Ok(sqlx::query_as("select * from backends order by name")
             .fetch_all(&self.store.pool)

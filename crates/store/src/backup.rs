@@ -74,7 +74,8 @@ impl BackupStore<'_> {
     /// backup does not include that secret.
     pub async fn has_encrypted_rows(self) -> Result<bool> {
         let query = sqlx::query_scalar(
-            "select exists (select from backends where coalesce(encrypted_key, encrypted_headers) is not null) or exists (select from webhooks)",
+            "select exists (select from backends where coalesce(encrypted_key, encrypted_headers) is not null)
+                 or exists (select from search_service where encrypted_key is not null) or exists (select from webhooks)",
         );
         Ok(query.fetch_one(&self.store.pool).await?)
     }

@@ -77,6 +77,23 @@ impl FindingStore<'_> {
         current_findings(&self.store.pool, branch, reader).await
     }
 
+    /// Returns the newest finished review of `branch` that is not in the trash, and whose findings
+    /// `reader` may see.
+    pub async fn last_finished_review(
+        self,
+        branch: &str,
+        reader: OwnerAndPrivacy,
+    ) -> Result<Option<protocol::SessionId>> {
+        let query = sqlx::query_scalar(
+            "select id from sessions
+             where branch = $1 and status = 'completed' and trashed_at is null
+               and (not private or ($2 and owner_id is not distinct from $3))
+             order by created_at desc, position desc limit 1",
+        );
+        let query = query.bind(replace_nul(branch)).bind(reader.private).bind(reader.owner);
+        Ok(session_ids(query.fetch_all(&self.store.pool).await?).pop())
+    }
+
     /// Returns the repository-wide dismissals of `repository`, or of all repositories if it is
     /// `None`, newest first.
     pub async fn repository_dismissals(

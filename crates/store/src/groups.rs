@@ -29,7 +29,7 @@ groups! {
     accounts: AccountStore,
     /// The queries for the audit log.
     audit_log: AuditStore,
-    /// The queries for stored backends and the price table.
+    /// The queries for stored backends, the search service and the price table.
     backends: BackendStore,
     /// The queries for backgrounds, the texts that the team and each person save about themselves
     /// for the models.
@@ -47,6 +47,8 @@ groups! {
     /// The queries for the jobs of the `/queue` routes, which are kept for clients of the earlier
     /// Bun tool.
     legacy_jobs: LegacyJobStore,
+    /// The queries for the files of repositories and folders that seats look things up in.
+    snapshots: SnapshotStore,
     /// The queries for saved presets.
     presets: PresetStore,
     /// The queries for the job queue, and the recovery of sessions whose process has died.

@@ -35,6 +35,7 @@ mod search;
 mod sent_forms;
 mod servers;
 mod shares;
+mod snapshots;
 mod spending;
 mod studies;
 mod terms;
@@ -56,7 +57,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     accounts::AddAccountError,
-    backends::StoredBackendSettings,
+    backends::{StoredBackendSettings, StoredSearchService},
     backgrounds::StoredPersonalBackground,
     backup::RestoreReport,
     create::{IdempotencyRecord, NewSessionsTransaction, OwnerAndPrivacy},
@@ -75,6 +76,7 @@ pub use self::{
     search::{SearchPageCursor, SearchResults},
     sent_forms::FormSubmissionState,
     servers::ServerRecord,
+    snapshots::FileVersion,
     viewer::Viewer,
     wakeups::SessionUpdateSignal,
     workers::WorkerRecord,

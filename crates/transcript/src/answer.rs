@@ -177,6 +177,7 @@ impl Transcript {
             let note = "An earlier version checked these quotations. It accepted ellipses and single words.";
             notes.push(note.to_owned());
         }
+        notes.extend(self.sources_note(&footnotes));
         let advisers: Vec<String> = claims.seats.iter().map(|seat| names.with_role(seat)).collect();
         let authors = format!(
             "Written by the AI model {}, as the judge of replies from {}.",
@@ -271,6 +272,7 @@ impl Transcript {
         if let Some(note) = &verdict.seats_note {
             cautions.push(note.clone());
         }
+        cautions.extend(self.tools_caution(|seat| names.with_role(seat)));
         if let Some(cut) = verdict.cut {
             cautions.push(format!("{} The answer may be incomplete.", cut.explain()));
         }
@@ -299,11 +301,11 @@ impl Transcript {
                 None => format!("turn {turn}"),
             });
             let other = quote.source.map(|source| source.describe().to_owned());
-            Footnote {
-                number,
-                quote: quote.clone(),
-                source: quote.document.clone().or(other).or(turn),
-            }
+            let document = quote.document.as_ref().map(|name| match self.saved_page(name) {
+                Some(saved) => format!("{name}, saved on {}", saved.day()),
+                None => name.clone(),
+            });
+            Footnote { number, quote: quote.clone(), source: document.or(other).or(turn) }
         };
         quotes.into_iter().zip(1..).map(footnote).collect()
     }

@@ -4,7 +4,9 @@ use crate::{
     ClaimRow, ClaimTable, ClaimTableCell, Disagreement, FinalAnswer, Footnote, SectionAfterAnswer,
     Transcript,
 };
-use protocol::{OpeningAndFinalVotes, OptionVoteCounts, prose::escape_blocks, text::headline};
+use protocol::{
+    OpeningAndFinalVotes, OptionVoteCounts, QuoteSource, prose::escape_blocks, text::headline,
+};
 
 const MAX_EVIDENCE_CHARS: usize = 400;
 const MAX_FOOTNOTE_CHARS: usize = 2_000;
@@ -62,7 +64,11 @@ impl FinalAnswer {
         }
         if !self.footnotes.is_empty() {
             let footnotes: Vec<String> = self.footnotes.iter().map(footnote_markdown).collect();
-            parts.push(format!("## {}\n\n{}", Footnote::HEADING, footnotes.join("\n")));
+            parts.push(format!(
+                "## {}\n\n{}",
+                Footnote::heading(&self.footnotes),
+                footnotes.join("\n")
+            ));
         }
         parts.extend(self.notes.clone());
         paragraphs(parts)
@@ -132,7 +138,20 @@ impl Disagreement {
 }
 
 impl Footnote {
-    pub const HEADING: &str = "Quotations";
+    /// Returns the heading of a list of footnotes.
+    pub fn heading(footnotes: &[Self]) -> &'static str {
+        let is_looked_up =
+            |it: &Self| matches!(it.quote.source, Some(QuoteSource::Page | QuoteSource::File));
+        if footnotes.iter().any(is_looked_up) { "Sources" } else { "Quotations" }
+    }
+
+    /// Whether the words are from a document, a file or a web page, whose passage can be opened.
+    pub fn is_from_source(&self) -> bool {
+        matches!(
+            self.quote.source,
+            Some(QuoteSource::Context | QuoteSource::Page | QuoteSource::File)
+        )
+    }
 }
 
 impl ClaimTableCell {

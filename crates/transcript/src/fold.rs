@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::PendingQuestionToSeat;
+use crate::{DatedPage, LookUpTexts, PendingQuestionToSeat};
 use protocol::{
     AgentsOrBudgetUpdate, ContextMode, ControlRequest, Document, Event, FailureKind, LogEntry,
     ModeDescription, Pause, Seat, SeatId, SessionId, SessionSpec, SessionState, Spend, Turn,
-    Verdict, WorkspaceSnapshot,
+    Verdict, WebSearch, WorkspaceSnapshot,
 };
 
 /// A turn that has started and not ended.
@@ -49,6 +49,13 @@ pub struct Transcript {
     /// The turn's seat had been sent only the events before that one.
     pub started: BTreeMap<u32, i64>,
     pub files: BTreeMap<String, WorkspaceSnapshot>,
+    /// The web pages that seats have read, oldest first.
+    pub pages: Vec<DatedPage>,
+    /// The seats' web searches. Pages do not show them from here, so they are not sent to a browser.
+    #[serde(skip)]
+    pub searches: Vec<WebSearch>,
+    #[serde(skip)]
+    pub texts: LookUpTexts,
     pub spend: Spend,
     pub spend_by_seat: BTreeMap<SeatId, Spend>,
     /// A pause or stop that has been requested and has not taken effect yet.
@@ -97,6 +104,9 @@ impl Transcript {
             open: Vec::new(),
             started: BTreeMap::new(),
             files: BTreeMap::new(),
+            pages: Vec::new(),
+            searches: Vec::new(),
+            texts: LookUpTexts::default(),
             spend: Spend::default(),
             spend_by_seat: BTreeMap::new(),
             control_request: None,
@@ -149,6 +159,10 @@ impl Transcript {
             Event::FilesSaved { workspace, snapshot } => {
                 self.files.insert(workspace.clone(), snapshot.clone());
                 return;
+            }
+            Event::Searched { search, .. } => return self.searches.push(search.clone()),
+            Event::PageSaved { page } => {
+                return self.pages.push(DatedPage { page: page.clone(), saved_at: entry.at });
             }
             Event::TurnFinished { turn } => {
                 self.open.retain(|open| open.number != turn.number);

@@ -13,6 +13,7 @@ mod decision_record;
 mod draft;
 mod fold;
 mod import;
+mod looked_up;
 mod markdown;
 mod names;
 mod questions;
@@ -29,6 +30,7 @@ pub use self::{
     claims::{ClaimRow, ClaimTable, ClaimTableCell, SeatClaimPosition},
     draft::{PartialReplies, PartialReply, SeatActivity},
     fold::{Transcript, UnfinishedTurn},
+    looked_up::{DatedPage, LookUpTexts, StoredFile, StoredFiles, has_web},
     names::ModelNamesBySeat,
     questions::{PendingQuestionToSeat, QuestionToSeatWithAnswer},
     report::{NoteBetweenTurns, SeatWithSpend, SessionReport},

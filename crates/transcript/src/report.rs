@@ -44,6 +44,8 @@ pub struct SessionReport<'a> {
     pub questions: Vec<FollowUpQuestionAndAnswer<'a>>,
     /// The saved files of each workspace (a folder in which seats work), by the workspace's name.
     pub files: &'a BTreeMap<String, WorkspaceSnapshot>,
+    /// The web pages that seats read, whose text is saved with the session.
+    pub pages: &'a [crate::DatedPage],
     pub spend: Spend,
     pub forked_from: Option<&'a SessionId>,
 }
@@ -117,6 +119,7 @@ impl Transcript {
             review: self.review().map(Into::into),
             questions: self.quick_replies().into_iter().map(question_report).collect(),
             files: &self.files,
+            pages: &self.pages,
             spend: self.spend,
             forked_from: self.parent().map(|(parent, _)| parent),
         }

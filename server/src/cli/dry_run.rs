@@ -1,7 +1,7 @@
 //! The `--dry-run` flag, which estimates a command's calls and cost without starting anything.
 
 use engine::Result;
-use protocol::{CostEstimate, Event, LogEntry, Request};
+use protocol::{CostEstimate, Event, LogEntry, Request, ReviewMaterial};
 
 use super::{
     CommandContext, CommandExitCode,
@@ -19,11 +19,30 @@ pub fn print(estimate: &CostEstimate, context: &CommandContext) -> CommandExitCo
             TextStyle::PLAIN,
             &format!("Seats: {}.\n{}", estimate.seating(), estimate.summary()),
         );
-        if let Some(notice) = estimate.background_notice() {
+        let notices = estimate.look_ups.iter().map(String::as_str);
+        for notice in estimate.background_notice().into_iter().chain(notices) {
             context.terminal.line(TextStyle::PLAIN, notice);
+        }
+        if let Some(review) = &estimate.review {
+            print_review_material(review, context);
         }
     }
     CommandExitCode::Done
+}
+
+fn print_review_material(review: &ReviewMaterial, context: &CommandContext) {
+    let unread: Vec<String> =
+        review.unread.iter().map(|it| format!("{}: {}", it.file, it.reason)).collect();
+    let also = if review.files.is_empty() { &[] } else { &review.also[..] };
+    let sections = [
+        ("Would be sent", &review.files[..]),
+        ("Would be sent with them", also),
+        ("Unchanged since the last review", &review.unchanged),
+        ("Would not be sent", &unread),
+    ];
+    for (heading, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
+        context.terminal.line(TextStyle::PLAIN, &format!("\n{heading}:\n  {}", items.join("\n  ")));
+    }
 }
 
 /// Prints the estimate for continuing or forking a session after `turn`. The session would run for

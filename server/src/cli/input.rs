@@ -15,6 +15,8 @@ use tokio::task::spawn_blocking;
 
 use crate::local_files::{self, bytes};
 
+const MAX_OFFERED_PAGES: usize = 3;
+
 /// Reads the file at `path`, or stdin if it is `-`, and refuses more than `max_bytes`. `setting` is
 /// the name of that limit in the configuration, for the error message.
 pub async fn read_limited(
@@ -95,8 +97,8 @@ pub fn warning_about_file_names(
     ))
 }
 
-/// Reads the `--context` values. A value that names a file or a folder is read from disk, and any
-/// other value is used as text.
+/// Reads the `--context` values. A value that names a file or a folder is read from disk, a web
+/// address is downloaded, and any other value is used as text.
 pub async fn context(
     values: impl IntoIterator<Item = String>,
     as_source: bool,
@@ -104,13 +106,53 @@ pub async fn context(
 ) -> Result<Vec<Document>, InvalidInput> {
     let mut all = Vec::new();
     for value in values {
+        if protocol::is_web_address(value.trim()) {
+            all.push(config.read_page(value.trim(), true).await?);
+            continue;
+        }
         let read =
             documents_in(value, documents::ReadOptions { as_source, ..Default::default() }, config)
                 .await;
         all.extend(read.map_err(|message| InvalidInput::new("context", message))?);
-        config.limits.context(&all)?;
     }
+    lookups::bundle_large_context(&mut all, config.limits.context_bytes);
+    config.limits.context(&all)?;
     Ok(all)
+}
+
+/// Offers to attach the pages whose addresses are in the question, which the seats could not
+/// otherwise read. Returns a warning instead if there is nobody to ask.
+pub async fn offer_pages(
+    request: &mut protocol::Request,
+    may_ask: bool,
+    context: &super::CommandContext,
+) -> Result<Option<String>, InvalidInput> {
+    let has_web =
+        request.web || (request.tools && request.network != Some(protocol::Network::None));
+    let has_page = request.context.iter().any(|document| document.url().is_some());
+    let mut addresses: Vec<&str> =
+        protocol::web_addresses(&request.topic).take(MAX_OFFERED_PAGES).collect();
+    addresses.dedup();
+    let Some(first) = addresses.first().filter(|_| !has_web && !has_page) else { return Ok(None) };
+    if !(may_ask
+        && io::IsTerminal::is_terminal(&io::stdin())
+        && io::IsTerminal::is_terminal(&io::stderr()))
+    {
+        let flag = shlex::try_quote(first).unwrap_or_default();
+        return Ok(Some(format!(
+            "The seats get the address but not the page. To send the page, add `--context {flag}` or `--web`."
+        )));
+    }
+    for address in addresses {
+        context.terminal.print_stderr(
+            super::TextStyle::BOLD,
+            &format!("Read {} and send it to the seats? [y/N]", headline(address, 200)),
+        );
+        if is_yes(context).await {
+            request.context.push(context.host.config.read_page(address, true).await?);
+        }
+    }
+    Ok(None)
 }
 
 /// Reads the file that `--draft` names.
@@ -214,13 +256,15 @@ pub async fn confirm(
         ));
     }
     context.terminal.print_stderr(super::TextStyle::BOLD, &format!("{question} [y/N]"));
-    let agreed = line(context)
-        .await
-        .is_some_and(|answer| ["y", "yes"].contains(&&*answer.trim().to_lowercase()));
+    let agreed = is_yes(context).await;
     if !agreed {
         context.terminal.progress("Nothing was changed.");
     }
     Ok(agreed)
+}
+
+async fn is_yes(context: &super::CommandContext) -> bool {
+    line(context).await.is_some_and(|answer| ["y", "yes"].contains(&&*answer.trim().to_lowercase()))
 }
 
 /// Reads one line from stdin, or returns `None` if the user presses Ctrl-C.

@@ -171,7 +171,7 @@ impl<'a> SessionPrinter<'a> {
         // end of the turn shows which text is the answer.
         if self.context.json
             || self.shows_only_result()
-            || (self.is_answer_only() && transcript.spec.tools.is_some())
+            || (self.is_answer_only() && transcript.has_tools())
         {
             return;
         }

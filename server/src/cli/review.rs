@@ -88,16 +88,24 @@ pub async fn prepare(
     let mut change = read(source, request, as_source, context).await?;
     let is_empty = change.checkout.files.is_empty();
     let has_history = context.remote.is_some() || context.existing_engine().await?.is_some();
-    let earlier = if has_history {
-        working_tree::earlier_findings(&mut change, request.private, &context.connection().await?)
-            .await?
-    } else {
-        Vec::new()
+    let connection = if has_history { Some(context.connection().await?) } else { None };
+    let earlier = match &connection {
+        Some(connection) => {
+            working_tree::earlier_findings(&mut change, request.private, connection).await?
+        }
+        None => Vec::new(),
     };
     if is_empty && !(change.is_of_branch && earlier.iter().any(Finding::is_open)) {
         return report_empty(change, files, context).map(Some);
     }
-    working_tree::add_to(request, change, earlier, &context.host.config.limits).await?;
+    working_tree::add_to(
+        request,
+        change,
+        earlier,
+        connection.as_ref(),
+        &context.host.config.limits,
+    )
+    .await?;
     Ok(None)
 }
 
@@ -120,10 +128,7 @@ async fn read(
             "change_bytes",
         )
         .await?;
-        patches.push((
-            if name == "-" { "The input".to_owned() } else { name },
-            documents::patch_text(&bytes),
-        ));
+        patches.push((if name == "-" { "The input".to_owned() } else { name }, bytes));
     }
     for path in &paths {
         files.extend(input::named_files(path, as_source, config).await?);

@@ -62,6 +62,10 @@ pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<
             request =
                 std::mem::take(&mut request).with_preset(preset_for(name, &mode, context).await?);
         }
+        if source.is_none() {
+            let may_ask = !(quiet || dry_run || context.json);
+            warnings.extend(input::offer_pages(&mut request, may_ask, context).await?);
+        }
         if let Some(source) = source {
             let files = review::ReviewOutputs { output: output.as_deref(), report: &report };
             if let Some(exit) =
@@ -104,6 +108,9 @@ pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<
     if estimate.seats_chosen {
         context.terminal.progress(&format!("Seats: {}.", estimate.seating()));
     }
+    for notice in &estimate.look_ups {
+        context.terminal.progress(notice);
+    }
     warn(&estimate.warnings, context);
     run_to_end(started, outputs, context).await
 }
@@ -138,11 +145,15 @@ async fn fill_seats(request: &mut Request, context: &CommandContext) -> Result<b
 /// Validates and estimates `request`, without creating a database. With `--server` the server does
 /// this, because it has its own limits and backends.
 pub async fn estimate(request: &Request, context: &CommandContext) -> Result<CostEstimate> {
+    // An estimate needs only the names of the files that are uploaded apart from the request.
+    let mut request = request.clone();
+    for file in request.snapshot_files().filter(|file| !file.digest.is_empty()) {
+        file.take_contents();
+    }
     let Some(remote) = &context.remote else {
         if let Some(engine) = context.existing_engine().await? {
-            return engine.estimate(request.clone()).await;
+            return engine.estimate(request).await;
         }
-        let mut request = request.clone();
         let seats_chosen = fill_seats(&mut request, context).await?;
         let admitted = context.host.validate_request(request, &context.caller)?;
         return Ok(CostEstimate { seats_chosen, ..context.host.estimate(&admitted, false).await });

@@ -47,6 +47,19 @@ async fn perform(engine: &Engine, form: &HtmlFormValues) -> Result<String> {
             let table = form.has("table").then(|| form.get("table").to_owned());
             Ok(backends.refresh_prices(ReplacePriceTableRequest { table }).await?.describe())
         }
+        "search" => {
+            let kind = form.parse("search", "a search service")?;
+            let kind =
+                kind.ok_or_else(|| InvalidInput::new("search", "Choose a search service."))?;
+            let destination =
+                backends.set_search_service(kind, form.get("search_url"), form.get("key")).await?;
+            Ok(format!("The test search worked. Every seat's queries now go to {destination}."))
+        }
+        "remove_search" => {
+            backends.remove_search_service().await?;
+            Ok("The search service is removed. Seats search through their own providers again."
+                .to_owned())
+        }
         "add" => {
             let kind = form.parse("kind", "a provider")?;
             let kind = kind.ok_or_else(|| InvalidInput::new("kind", "Choose a provider."))?;

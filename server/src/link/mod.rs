@@ -4,6 +4,7 @@
 mod measuring;
 mod remote;
 mod updates;
+mod uploads;
 
 use std::{sync::Arc, time::Duration};
 
@@ -73,12 +74,17 @@ impl SessionUpdateStream {
 
 impl EngineConnection {
     /// Starts a session. A server always queues it for its workers, and ignores `placement`.
-    pub async fn start(&self, request: Request, placement: RunLocation) -> Result<StartedSession> {
+    pub async fn start(
+        &self,
+        mut request: Request,
+        placement: RunLocation,
+    ) -> Result<StartedSession> {
         match self {
             Self::Local(engine) => {
                 engine.start(engine.validate_request(request).await?, placement, None).await
             }
             Self::Remote(remote) => {
+                remote.upload(request.snapshot_files().collect()).await?;
                 let IdResponse { id } = remote.create("sessions", json!(request)).await?;
                 Ok(StartedSession { id, since: 0, lease: None })
             }
@@ -115,13 +121,14 @@ impl EngineConnection {
     pub async fn fork(
         &self,
         parent: &SessionId,
-        fork: ForkRequest,
+        mut fork: ForkRequest,
         placement: RunLocation,
     ) -> Result<StartedSession> {
         let remote = match self {
             Self::Local(engine) => return engine.fork(parent, fork, placement, None).await,
             Self::Remote(remote) => remote,
         };
+        remote.upload(uploads::files_in(&mut fork.context)).await?;
         let IdResponse { id } =
             remote.create(&format!("sessions/{parent}/fork"), json!(fork)).await?;
         let entries = self.transcript(&id).await?.entries;
@@ -133,13 +140,16 @@ impl EngineConnection {
     pub async fn steer(
         &self,
         id: &SessionId,
-        steer: SteerAction,
+        mut steer: SteerAction,
         placement: RunLocation,
     ) -> Result<StartedSession> {
         let remote = match self {
             Self::Local(engine) => return engine.steer(id, steer, placement).await,
             Self::Remote(remote) => remote,
         };
+        if let SteerAction::Continue { context, .. } = &mut steer {
+            remote.upload(uploads::files_in(context)).await?;
+        }
         let since = self.transcript(id).await?.seq;
         let (route, body) = match steer {
             SteerAction::Note { text } => ("notes", json!({"text": text})),

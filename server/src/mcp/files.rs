@@ -36,7 +36,8 @@ pub(super) async fn read(
             return Err(secret());
         }
         all.extend(documents);
-        config.limits.context(&all)?;
     }
+    lookups::bundle_large_context(&mut all, config.limits.context_bytes);
+    config.limits.context(&all)?;
     Ok(all)
 }

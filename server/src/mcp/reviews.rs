@@ -57,7 +57,7 @@ impl GitChangeToolArgs {
         let earlier =
             working_tree::earlier_findings(&mut change, request.private, connection).await?;
         let root = change.root.clone();
-        working_tree::add_to(request, change, earlier, limits).await?;
+        working_tree::add_to(request, change, earlier, Some(connection), limits).await?;
         Ok(Some(root))
     }
 }

@@ -215,7 +215,7 @@ impl BackendFormInputs<'_> {
     }
 }
 
-fn key_field(label: &'static str, placeholder: &'static str) -> AnyView {
+pub(super) fn key_field(label: &'static str, placeholder: &'static str) -> AnyView {
     view! { <label class="field"><span>{label}</span><input type="password" name="key" placeholder=placeholder autocomplete="off" /></label> }.erased()
 }
 

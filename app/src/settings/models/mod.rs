@@ -1,6 +1,7 @@
 //! The `/settings/models` page, which lists the backends and adds new ones with their keys.
 
 mod forms;
+mod search;
 
 use leptos::prelude::*;
 use leptos_meta::Title;
@@ -16,6 +17,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
     let descriptions = engine.backends().descriptions().await?;
     let prices = engine.backends().price_status().await?;
+    let search_service = engine.backends().search_service().await?;
     let mut backends = engine.backend_statuses().await?;
     backends.retain(|backend| backend.name != "demo");
     let posted = FormPostResult::in_this_request();
@@ -61,6 +63,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
                 <h2>"Not ready on this machine"</h2>
                 <ul class="backends">{absent.into_iter().map(row).collect_view()}</ul>
             </section>
+            {search::section(search_service, Some(&form).filter(|form| form.get("action") == "search"))}
             {forms::price_table(&prices)}
         </div>
     }

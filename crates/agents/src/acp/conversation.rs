@@ -6,10 +6,10 @@ use agent_client_protocol_schema::{
     ProtocolVersion,
     v1::{
         AGENT_METHOD_NAMES, CLIENT_METHOD_NAMES, ContentBlock, Error, ImageContent,
-        InitializeRequest, JsonRpcMessage, NewSessionRequest, NewSessionResponse,
-        PermissionOptionKind, PromptRequest, Request, RequestId, RequestPermissionOutcome,
-        RequestPermissionResponse, SelectedPermissionOutcome, SessionConfigKind, SessionId,
-        SetSessionConfigOptionRequest, TextContent,
+        InitializeRequest, JsonRpcMessage, McpServer, McpServerHttp, NewSessionRequest,
+        NewSessionResponse, PermissionOptionKind, PromptRequest, Request, RequestId,
+        RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome,
+        SessionConfigKind, SessionId, SetSessionConfigOptionRequest, TextContent,
     },
 };
 use async_trait::async_trait;
@@ -22,13 +22,14 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::{
     incoming,
     profile::{AcpStartupOptions, AgentModelAndRoute},
-    reader::{AcpReader, failure_of},
+    reader::{AcpReader, failure_of, is_look_up},
     requests::GatewayRequestTally,
 };
 use crate::{
     Conversation, ReplyOutcome, Signals, TurnInput, TurnProgressUpdate,
     cli::AgentProcess,
-    reading::{BackendEventInterpreter, ReplyBuilder},
+    reading::{BackendEventInterpreter, ReplyBuilder, text_of},
+    toolbox::MCP_SERVER,
 };
 
 /// How long to wait for the gateway to report the end of the last model reply. The agent may end
@@ -41,6 +42,8 @@ pub(super) struct AcpConversation {
     observed: UnboundedReceiver<ModelRequestEvent>,
     upstream: AgentModelAndRoute,
     has_tools: bool,
+    /// Whether the seat has look-up tools that this agent cannot be given.
+    lacks_look_ups: bool,
     session: SessionId,
     last_id: i64,
     preface: Option<String>,
@@ -65,6 +68,7 @@ impl AcpConversation {
             observed,
             upstream,
             has_tools,
+            lacks_look_ups: false,
             session,
             last_id: 0,
             preface: None,
@@ -74,11 +78,24 @@ impl AcpConversation {
 
     /// Initialises the agent, creates its session and sets the session's options. The
     /// `authenticate` request is never sent, since it can delete an agent's stored login.
-    pub async fn begin(&mut self, cwd: &Path, startup: AcpStartupOptions) -> Result<(), Failure> {
+    /// `look_ups` is the URL of the MCP server for the seat's look-up tools, if it has any.
+    pub async fn begin(
+        &mut self,
+        cwd: &Path,
+        startup: AcpStartupOptions,
+        look_ups: Option<String>,
+    ) -> Result<(), Failure> {
         // The default capabilities grant nothing: no file access and no terminal.
         let initialize = InitializeRequest::new(ProtocolVersion::V1);
-        self.call(AGENT_METHOD_NAMES.initialize, initialize).await?;
-        let result = self.call(AGENT_METHOD_NAMES.session_new, NewSessionRequest::new(cwd)).await?;
+        let agent = self.call(AGENT_METHOD_NAMES.initialize, initialize).await?;
+        let takes_mcp =
+            agent["agentCapabilities"]["mcpCapabilities"]["http"] == true && !startup.ignores_mcp;
+        self.lacks_look_ups = look_ups.is_some() && !takes_mcp;
+        let server = look_ups
+            .filter(|_| takes_mcp)
+            .map(|url| McpServer::Http(McpServerHttp::new(MCP_SERVER, url)));
+        let request = NewSessionRequest::new(cwd).mcp_servers(Vec::from_iter(server));
+        let result = self.call(AGENT_METHOD_NAMES.session_new, request).await?;
         let session = incoming::new_session(&result);
         self.session = session.session_id.clone();
         self.preface = startup.preface;
@@ -144,9 +161,10 @@ impl AcpConversation {
         self.running.send(answer).await;
     }
 
-    /// Allows a tool call once if the seat has tools, and rejects it otherwise.
+    /// Allows a tool call once if the seat has a shell or the call is a look-up, and rejects it
+    /// otherwise.
     fn decide_permission(&self, params: &Value) -> RequestPermissionResponse {
-        let kind = if self.has_tools {
+        let kind = if self.has_tools || is_look_up(text_of(&params["toolCall"]["title"])) {
             PermissionOptionKind::AllowOnce
         } else {
             PermissionOptionKind::RejectOnce
@@ -226,6 +244,10 @@ impl Conversation for AcpConversation {
         let params = PromptRequest::new(self.session.clone(), blocks);
         self.request(AGENT_METHOD_NAMES.session_prompt, params).await;
 
+        // An agent with a shell can look things up with that.
+        if self.lacks_look_ups && !self.has_tools {
+            let _ = signals.send(TurnProgressUpdate::ToolsRefused);
+        }
         let mut requests = GatewayRequestTally::default();
         let outcome = self
             .listen(&mut requests, &mut ReplyBuilder::new(signals))

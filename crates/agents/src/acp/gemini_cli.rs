@@ -1,8 +1,11 @@
 //! Launches Gemini CLI. The program is given only an API key, because Google's terms do not allow
 //! other tools to use its stored login.
 //!
-//! Its working folder is left untrusted, so that it does not load a workspace's `GEMINI.md`,
-//! `.env`, hooks or MCP servers.
+//! A workspace is left untrusted, so that its `GEMINI.md`, `.env`, hooks and MCP servers are not
+//! loaded. The program then ignores every MCP server, so a seat with a shell has no look-up tools.
+//!
+//! Its own web search is never turned on. Google's terms allow those results to be shown only to
+//! the person who asked, and forbid storing or analysing them.
 
 use std::{fs, io, path::PathBuf};
 
@@ -83,8 +86,13 @@ impl AcpLaunchProfile for GeminiCli {
         if setup.shell.is_some() {
             tools.extend(TOOLS);
         }
-        if setup.search {
-            tools.push("google_web_search");
+        let has_look_ups = setup.look_ups.is_some() && setup.shell.is_none();
+        if has_look_ups {
+            // The working folder is empty, so it can be trusted. These two entries stop the
+            // search for settings from going up into the user's own folders.
+            fs::create_dir(prepared.cwd().join(".git"))?;
+            fs::write(prepared.cwd().join(".env"), "")?;
+            prepared.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
         }
 
         let mut settings = json!({
@@ -116,6 +124,7 @@ impl AcpLaunchProfile for GeminiCli {
         prepared.set("GOOGLE_GEMINI_BASE_URL", url);
         Ok(AcpStartupOptions {
             args: vec!["--acp".into(), "-m".into(), model],
+            ignores_mcp: !has_look_ups,
             ..AcpStartupOptions::default()
         })
     }

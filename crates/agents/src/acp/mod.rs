@@ -72,16 +72,18 @@ impl AcpBackend {
                 PreparedLaunch::for_seat(&self.env, &setup, upstream.route.clone()).await?;
             let mut startup = self.profile.configure(&mut prepared, &upstream, &setup)?;
             let cwd = prepared.working_dir.clone().unwrap_or_else(|| prepared.cwd().to_owned());
+            let look_ups =
+                setup.look_ups.clone().map(|tools| prepared.serve_look_ups(tools)).transpose()?;
             let running = prepared
                 .start(&program, std::mem::take(&mut startup.args), setup.line_bytes)
                 .await?;
-            io::Result::Ok((running, cwd, startup))
+            io::Result::Ok((running, cwd, startup, look_ups))
         };
-        let (running, cwd, startup) = start.await.map_err(setup_failure)?;
+        let (running, cwd, startup, look_ups) = start.await.map_err(setup_failure)?;
 
         let mut conversation =
             AcpConversation::new(&self.name, running, observed, upstream, has_tools, workspace);
-        conversation.begin(&cwd, startup).await?;
+        conversation.begin(&cwd, startup, look_ups).await?;
         Ok(conversation)
     }
 }
@@ -114,10 +116,6 @@ impl Backend for AcpBackend {
             Ok(conversation) => Ok(Box::new(conversation)),
             Err(failure) => Err(explain(failure, &self.name, "")),
         }
-    }
-
-    fn offers_search(&self) -> bool {
-        self.kind == BackendKind::GeminiCli
     }
 
     async fn sees_images(&self, model: Option<&str>) -> bool {

@@ -17,6 +17,7 @@ use crate::{
     credential::{bearer, fixed},
     settings::ApiAddressAndKey,
     shell::shell_quote,
+    toolbox::MCP_SERVER,
 };
 
 const PROGRAM: AgentExecutable = AgentExecutable {
@@ -169,7 +170,11 @@ impl AcpLaunchProfile for OpenCode {
         prepared.set_path("BASH_ENV", &bash_env);
         prepared.set("SHELL", "/bin/bash");
         prepared.working_dir = Some(folder);
-        Ok(AcpStartupOptions { args: vec!["acp".into(), "--pure".into()], options, preface: None })
+        Ok(AcpStartupOptions {
+            args: vec!["acp".into(), "--pure".into()],
+            options,
+            ..AcpStartupOptions::default()
+        })
     }
 
     fn models(&self) -> Vec<ModelInfo> {
@@ -199,13 +204,14 @@ fn config(
     if setup.agent.effort.is_some() {
         model_config["reasoning"] = true.into();
     }
-    // Only the shell is allowed. OpenCode's file tools would load the workspace's AGENTS.md, and
+    // Of OpenCode's own tools, only the shell is allowed. OpenCode's file tools would load the workspace's AGENTS.md, and
     // its search tool sends queries to a third party.
-    let permission = if setup.shell.is_some() {
+    let mut permission = if setup.shell.is_some() {
         json!({"*": "deny", "bash": "allow", "external_directory": "allow"})
     } else {
         json!({"*": "deny"})
     };
+    permission[format!("{MCP_SERVER}_*")] = "allow".into();
     json!({
         "model": format!("{provider}/{model}"),
         "enabled_providers": [provider],

@@ -49,4 +49,6 @@ pub(super) struct AcpStartupOptions {
     pub options: Vec<(&'static str, String, bool)>,
     /// The system prompt to put before the first message, for an agent with no setting for one.
     pub preface: Option<String>,
+    /// Whether the agent, as it is started, would ignore an MCP server.
+    pub ignores_mcp: bool,
 }

@@ -12,11 +12,24 @@ use super::incoming;
 use crate::{
     ReplyOutcome, http,
     reading::{BackendEventInterpreter, ReplyBuilder, count_of, text_of},
+    toolbox::MCP_SERVER,
 };
 
 #[derive(Default)]
 pub(crate) struct AcpReader {
     open_calls: Vec<RunningToolCall>,
+    /// The ids of the calls to look-up tools, which the engine shows.
+    look_ups: Vec<String>,
+}
+
+/// Whether a tool call's title names a tool of modelrunner's MCP server. Agents write such a title
+/// as `SERVER_TOOL`, `mcp__SERVER__TOOL` or `TOOL (SERVER MCP Server)`.
+pub(super) fn is_look_up(title: &str) -> bool {
+    let is_name = |text: &str| text.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    let prefixed =
+        title.trim_start_matches("mcp_").trim_start_matches('_').strip_prefix(MCP_SERVER);
+    let suffixed = title.strip_suffix(&format!(" ({MCP_SERVER} MCP Server)"));
+    prefixed.filter(|tool| tool.starts_with('_')).or(suffixed).is_some_and(is_name)
 }
 
 /// A tool call that has been shown and has not finished.
@@ -94,6 +107,13 @@ impl AcpReader {
     fn read_tool_call(&mut self, call: ToolCallUpdate, raw: &Value, builder: &mut ReplyBuilder) {
         let id = call.tool_call_id.to_string();
         let fields = call.fields;
+        if self.look_ups.contains(&id) {
+            return;
+        }
+        if fields.title.as_deref().is_some_and(is_look_up) {
+            self.look_ups.push(id);
+            return builder.set_text_aside();
+        }
         let index = self.open_calls.iter().position(|open| open.id == id);
         let previous = index.map(|index| self.open_calls.swap_remove(index));
 

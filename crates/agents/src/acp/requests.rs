@@ -39,7 +39,7 @@ impl GatewayRequestTally {
             .map_err(|refusal| http::failure_of(&refusal))
             .and_then(|reply| read(api, &reply, &mut answer));
         self.usage.add(&answer.usage);
-        // Gemini CLI uses this path for web searches, and reports a failed search to its model.
+        // Gemini CLI uses this path for its own side requests, and goes on if one fails.
         if path.ends_with(":generateContent") {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use sandbox::GatewayForwardingRule;
 
 use super::{
     login::{ClaudeLogin, ENDPOINT},
-    mcp::{self, McpShellServer},
+    mcp::McpToolServer,
     sign_in::{BASE_URL, KEY},
 };
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
     cli::{AgentProcess, PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
     shell::ShellTool,
+    toolbox::SeatToolbox,
 };
 
 const FLAGS: [&str; 14] = [
@@ -45,13 +46,14 @@ const SWITCHES: [&str; 4] = [
     "DISABLE_AUTO_COMPACT",
 ];
 
-/// Starts the CLI. Also starts and returns the MCP shell, if that replaces the CLI's own tools.
+/// Starts the CLI, and returns it with the MCP server for the seat's look-up tools and for any shell
+/// that replaces the CLI's own.
 pub(super) async fn start(
     program: &Path,
     env: &EnvVariables,
     login: &ClaudeLogin,
     setup: &SeatSetup,
-) -> Result<(AgentProcess, Option<McpShellServer>), Failure> {
+) -> Result<(AgentProcess, Option<McpToolServer>), Failure> {
     let (mut prepared, mut args, shell) = match login.sign_in.gateway_key() {
         Some(key) => {
             let prepared =
@@ -72,10 +74,12 @@ pub(super) async fn start(
     if setup.search {
         tools.push("WebSearch");
     }
-    let mut allowed = tools.clone();
-    if shell.is_some() {
-        allowed.push(mcp::TOOL);
-    }
+    let toolbox = SeatToolbox { shell, look_ups: setup.look_ups.clone() };
+    let server = (!toolbox.is_empty()).then(|| McpToolServer::new(toolbox));
+    let mut allowed: Vec<String> = server.iter().flat_map(McpToolServer::tool_names).collect();
+    allowed.extend(tools.iter().map(|tool| (*tool).to_owned()));
+    // Tool search is not needed for a few MCP tools, and some endpoints reject it.
+    prepared.set("ENABLE_TOOL_SEARCH", "false");
 
     args.extend(FLAGS.map(str::to_owned));
     args.extend(["--system-prompt-file".to_owned(), system.display().to_string()]);
@@ -89,7 +93,7 @@ pub(super) async fn start(
         args.extend(["--allowedTools".to_owned(), allowed.join(",")]);
     }
     args.extend(["--tools".to_owned(), tools.join(",")]);
-    Ok((prepared.start(program, args, setup.line_bytes).await.map_err(setup_failure)?, shell))
+    Ok((prepared.start(program, args, setup.line_bytes).await.map_err(setup_failure)?, server))
 }
 
 /// Prepares a CLI whose API key is held by the gateway. The CLI has only the gateway's token, so it
@@ -118,19 +122,19 @@ async fn prepare_behind_gateway(
     Ok(prepared)
 }
 
-/// Prepares a CLI that signs in by itself, and returns its extra flags and its MCP shell, if any.
+/// Prepares a CLI that signs in by itself, and returns its extra flags and its separate shell, if any.
 /// The CLI runs outside the sandbox, so a confined seat's commands run in a separate shell.
 async fn prepare_with_own_login(
     program: &Path,
     env: &EnvVariables,
     login: &ClaudeLogin,
     setup: &SeatSetup,
-) -> Result<(PreparedLaunch, Vec<String>, Option<McpShellServer>), Failure> {
+) -> Result<(PreparedLaunch, Vec<String>, Option<ShellTool>), Failure> {
     login.ensure_trusted_endpoint(program, &setup.scratch).await?;
     // With no sandbox the CLI's own tools are enough, unless they would inherit its credentials.
     let needs_separate_shell = setup.confinement().is_some() || !login.sign_in.variables.is_empty();
     let (prepared, shell) = if setup.shell.is_some() && needs_separate_shell {
-        let shell = McpShellServer::new(ShellTool::start(env, setup).await?);
+        let shell = ShellTool::start(env, setup).await?;
         (PreparedLaunch::bare(env, &setup.scratch), Some(shell))
     } else {
         (PreparedLaunch::for_seat(env, setup, None).await, None)
@@ -138,7 +142,5 @@ async fn prepare_with_own_login(
     let mut prepared = prepared.map_err(setup_failure)?;
     let flags = login.share_with(&mut prepared).map_err(setup_failure)?;
     prepared.set("CLAUDE_CODE_MAX_RETRIES", "2");
-    // Tool search is not needed for a single MCP tool, and some endpoints reject it.
-    prepared.set("ENABLE_TOOL_SEARCH", "false");
     Ok((prepared, flags, shell))
 }

@@ -1,4 +1,4 @@
-//! Offers modelrunner's shell to Claude Code as an MCP server. The messages travel over Claude
+//! Offers modelrunner's tools to Claude Code as an MCP server. The messages travel over Claude
 //! Code's own stdin and stdout, so there is no port or socket that another process could reach.
 
 use protocol::Failure;
@@ -7,20 +7,30 @@ use serde_json::{Value, json};
 use crate::{
     cli::{AgentCallbackHandler, setup_failure},
     reading::{items_of, text_of},
-    shell::ShellTool,
+    toolbox::{MCP_SERVER, SeatToolbox},
 };
 
-const SERVER: &str = "workspace";
-pub(super) const TOOL: &str = "mcp__workspace__shell";
-
-pub(super) struct McpShellServer {
-    pub shell: ShellTool,
-    is_announced: bool,
+/// Returns the tool's own name, if `name` is Claude Code's name for one of modelrunner's tools.
+pub(super) fn own_tool(name: &str) -> Option<&str> {
+    name.strip_prefix("mcp__")?.strip_prefix(MCP_SERVER)?.strip_prefix("__")
 }
 
-impl McpShellServer {
-    pub fn new(shell: ShellTool) -> Self {
-        Self { shell, is_announced: false }
+pub(super) struct McpToolServer {
+    pub toolbox: SeatToolbox,
+    is_announced: bool,
+    /// Whether Claude Code has started a turn without this server's look-up tools.
+    pub is_refused: bool,
+}
+
+impl McpToolServer {
+    pub fn new(toolbox: SeatToolbox) -> Self {
+        Self { toolbox, is_announced: false, is_refused: false }
+    }
+
+    /// Returns Claude Code's names for the tools.
+    pub fn tool_names(&self) -> Vec<String> {
+        let name = |tool: &Value| format!("mcp__{MCP_SERVER}__{}", text_of(&tool["name"]));
+        self.toolbox.definitions().iter().map(name).collect()
     }
 
     /// Returns, on the first call only, the message that makes Claude Code connect to this server.
@@ -31,48 +41,27 @@ impl McpShellServer {
             return None;
         }
         self.is_announced = true;
-        let request = json!({"subtype": "initialize", "sdkMcpServers": [SERVER]});
-        Some(json!({"type": "control_request", "request_id": SERVER, "request": request}))
-    }
-
-    async fn serve(&mut self, message: &Value) -> Result<Value, Failure> {
-        let params = &message["params"];
-        let result = match text_of(&message["method"]) {
-            "initialize" => json!({
-                "protocolVersion": params["protocolVersion"],
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "modelrunner", "version": env!("CARGO_PKG_VERSION")},
-            }),
-            "tools/list" => json!({"tools": [ShellTool::description()]}),
-            "tools/call" => {
-                let (output, failed) = self.shell.call(&params["arguments"]).await?;
-                json!({"content": [{"type": "text", "text": output}], "isError": failed})
-            }
-            // Claude Code waits for an answer even to a notification, which has no id.
-            method if method == "ping" || message["id"].is_null() => json!({}),
-            _ => {
-                let error = json!({"code": -32601, "message": "Method not found"});
-                return Ok(json!({"jsonrpc": "2.0", "id": message["id"], "error": error}));
-            }
-        };
-        let id = message.get("id").cloned().unwrap_or(0.into());
-        Ok(json!({"jsonrpc": "2.0", "id": id, "result": result}))
+        let request = json!({"subtype": "initialize", "sdkMcpServers": [MCP_SERVER]});
+        Some(json!({"type": "control_request", "request_id": MCP_SERVER, "request": request}))
     }
 }
 
-impl AgentCallbackHandler for McpShellServer {
+impl AgentCallbackHandler for McpToolServer {
     async fn answer(&mut self, event: &Value) -> Result<Option<Value>, Failure> {
-        let is_start = event["type"] == "system" && event["subtype"] == "init";
-        if is_start && !items_of(&event["tools"]).contains(&TOOL.into()) {
-            return Err(setup_failure(
-                "It did not take modelrunner's shell, perhaps because its managed settings forbid \
-                 MCP servers. Set ANTHROPIC_API_KEY, or leave out --tools",
-            ));
+        if event["type"] == "system" && event["subtype"] == "init" {
+            self.is_refused =
+                !items_of(&event["tools"]).iter().any(|tool| own_tool(text_of(tool)).is_some());
+            if self.is_refused && self.toolbox.shell.is_some() {
+                return Err(setup_failure(
+                    "It did not take modelrunner's shell, perhaps because its managed settings forbid \
+                     MCP servers. Set ANTHROPIC_API_KEY, or leave out --tools",
+                ));
+            }
         }
         if event["type"] != "control_request" || event["request"]["subtype"] != "mcp_message" {
             return Ok(None);
         }
-        let answer = self.serve(&event["request"]["message"]).await?;
+        let answer = self.toolbox.serve_mcp(&event["request"]["message"]).await?;
         Ok(Some(json!({"type": "control_response", "response": {
             "subtype": "success",
             "request_id": event["request_id"],

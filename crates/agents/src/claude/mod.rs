@@ -18,10 +18,10 @@ use sandbox::ProcessTempRoot;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use self::{login::ClaudeLogin, mcp::McpShellServer, reader::ClaudeCliEventInterpreter};
+use self::{login::ClaudeLogin, mcp::McpToolServer, reader::ClaudeCliEventInterpreter};
 use crate::{
-    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginFreshness, Signals,
-    TurnInput, UnknownModel, catalog,
+    Backend, Conversation, EnvVariables, ProviderSearch, ReplyOutcome, SeatSetup,
+    SharedLoginFreshness, Signals, TurnInput, TurnProgressUpdate, UnknownModel, catalog,
     cli::{AgentExecutable, AgentProcess, setup_failure},
     http::explain,
 };
@@ -88,19 +88,19 @@ impl Backend for ClaudeBackend {
         let login = ClaudeLogin::read(&self.env);
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
         let started = launch::start(&program, &self.env, &login, &setup).await;
-        let (running, shell) =
+        let (running, tools) =
             started.map_err(|failure| explain(failure, PROGRAM.title, &login.advice()))?;
         let reader = ClaudeCliEventInterpreter::default();
         let last_reply = self.last_reply.clone();
-        Ok(Box::new(ClaudeConversation { running, shell, reader, login, last_reply }))
+        Ok(Box::new(ClaudeConversation { running, tools, reader, login, last_reply }))
     }
 
     async fn sees_images(&self, _: Option<&str>) -> bool {
         true
     }
 
-    fn offers_search(&self) -> bool {
-        true
+    fn provider_search(&self) -> Option<ProviderSearch> {
+        Some(ProviderSearch { destination: "Anthropic".to_owned(), is_built_in: true })
     }
 
     /// Returns a price for estimates only, since Claude Code reports what each call cost. Opus is
@@ -142,7 +142,7 @@ fn content(prompt: &TurnInput) -> Value {
 
 struct ClaudeConversation {
     running: AgentProcess,
-    shell: Option<McpShellServer>,
+    tools: Option<McpToolServer>,
     reader: ClaudeCliEventInterpreter,
     login: ClaudeLogin,
     last_reply: watch::Sender<Option<Instant>>,
@@ -151,14 +151,17 @@ struct ClaudeConversation {
 #[async_trait]
 impl Conversation for ClaudeConversation {
     async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
-        if let Some(announcement) = self.shell.as_mut().and_then(McpShellServer::announcement) {
+        if let Some(announcement) = self.tools.as_mut().and_then(McpToolServer::announcement) {
             self.running.send(announcement).await;
         }
         self.running
             .send(json!({"type": "user", "message": {"role": "user", "content": content(prompt)}}))
             .await;
         let mut outcome =
-            self.running.read_turn(&mut self.reader, self.shell.as_mut(), signals).await;
+            self.running.read_turn(&mut self.reader, self.tools.as_mut(), signals).await;
+        if self.tools.as_ref().is_some_and(|tools| tools.is_refused) {
+            let _ = signals.send(TurnProgressUpdate::ToolsRefused);
+        }
         match &mut outcome.result {
             Ok(_) => {
                 self.last_reply.send_replace(Some(Instant::now()));
@@ -170,8 +173,8 @@ impl Conversation for ClaudeConversation {
 
     async fn close(self: Box<Self>) {
         self.running.close().await;
-        if let Some(mcp_shell) = self.shell {
-            mcp_shell.shell.close().await;
+        if let Some(tools) = self.tools {
+            tools.toolbox.close().await;
         }
     }
 }

@@ -1,14 +1,15 @@
 //! Reads Claude Code's `stream-json` events. Unknown types and fields are ignored.
 
 use jiff::Timestamp;
-use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
+use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage, WebSearch};
 use serde_json::Value;
 
 use super::mcp;
 use crate::{
     ReplyOutcome, TurnProgressUpdate,
     http::kind_of_status,
-    reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, text_of},
+    reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, search_results, text_of},
+    shell::ShellTool,
 };
 
 #[derive(Debug, Default)]
@@ -115,9 +116,12 @@ impl ClaudeTurnState {
                 }
                 "tool_use" => {
                     self.blocks.clear();
-                    let (kind, input) =
-                        describe_tool_call(text_of(&block["name"]), &block["input"]);
-                    builder.start_step(text_of(&block["id"]), kind, &input);
+                    match describe_tool_call(text_of(&block["name"]), &block["input"]) {
+                        Some((kind, input)) => {
+                            builder.start_step(text_of(&block["id"]), kind, &input)
+                        }
+                        None => builder.set_text_aside(),
+                    }
                 }
                 _ => {}
             }
@@ -128,6 +132,16 @@ impl ClaudeTurnState {
         if line["refused_message_id"].is_string() {
             self.blocks.retain(|(id, _)| line["refused_message_id"] != **id);
             self.sync_text(builder);
+        }
+        if let Some(query) = line["tool_use_result"]["query"].as_str() {
+            let batches = items_of(&line["tool_use_result"]["results"]);
+            let results =
+                search_results(batches.iter().flat_map(|batch| items_of(&batch["content"])));
+            builder.signal(TurnProgressUpdate::Searched(WebSearch {
+                query: query.to_owned(),
+                results,
+                summary: String::new(),
+            }));
         }
         for block in items_of(&line["message"]["content"])
             .iter()
@@ -185,15 +199,21 @@ impl ClaudeTurnState {
     }
 }
 
-fn describe_tool_call(tool: &str, input: &Value) -> (ToolKind, String) {
-    match tool {
-        "Bash" | mcp::TOOL => (ToolKind::Command, text_of(&input["command"]).to_owned()),
+/// Returns the step to show for a tool call, or `None` for a look-up, which the engine shows.
+fn describe_tool_call(tool: &str, input: &Value) -> Option<(ToolKind, String)> {
+    let tool = match mcp::own_tool(tool) {
+        Some(ShellTool::NAME) => "Bash",
+        Some(_) => return None,
+        None => tool,
+    };
+    Some(match tool {
+        "Bash" => (ToolKind::Command, text_of(&input["command"]).to_owned()),
         "WebSearch" => (ToolKind::Search, text_of(&input["query"]).to_owned()),
         "Read" | "Write" | "Edit" => {
             (ToolKind::File, format!("{tool} {}", text_of(&input["file_path"])))
         }
         _ => (ToolKind::Other, format!("{tool} {input}")),
-    }
+    })
 }
 
 #[cfg(test)]

@@ -74,8 +74,8 @@ pub(super) async fn start(
     };
     write().map_err(setup_failure)?;
     let cwd = prepared.cwd().to_owned();
-    let server =
-        CodexRpcClient::start(prepared, program, setup.line_bytes, needs_shell(login, setup));
+    let has_dynamic_tools = needs_shell(login, setup) || setup.look_ups.is_some();
+    let server = CodexRpcClient::start(prepared, program, setup.line_bytes, has_dynamic_tools);
     Ok((server.await?, cwd))
 }
 

@@ -16,16 +16,17 @@ use sandbox::ProcessTempRoot;
 use serde_json::json;
 
 use self::{
-    catalog::CodexCatalogCache, dynamic_tool::ShellToolOfferedToCodex, login::CodexLogin,
+    catalog::CodexCatalogCache, dynamic_tool::DynamicTools, login::CodexLogin,
     reader::CodexEventInterpreter, rpc::CodexRpcClient,
 };
 use crate::{
-    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginFreshness, Signals,
-    TurnInput, UnknownModel,
+    Backend, Conversation, EnvVariables, ProviderSearch, ReplyOutcome, SeatSetup,
+    SharedLoginFreshness, Signals, TurnInput, UnknownModel,
     cli::{AgentExecutable, setup_failure},
     http::explain,
     reading::text_of,
     shell::ShellTool,
+    toolbox::SeatToolbox,
 };
 
 const PROGRAM: AgentExecutable = AgentExecutable {
@@ -66,13 +67,14 @@ impl CodexBackend {
         });
         let mut shell = None;
         if launch::needs_shell(login, setup) {
-            shell = Some(ShellToolOfferedToCodex(ShellTool::start(&self.env, setup).await?));
-            ShellToolOfferedToCodex::add_to_params(&mut params);
+            shell = Some(ShellTool::start(&self.env, setup).await?);
         }
+        let tools = DynamicTools(SeatToolbox { shell, look_ups: setup.look_ups.clone() });
+        tools.add_to_params(&mut params);
         let started = server.call("thread/start", params).await?;
         Ok(CodexConversation {
             server,
-            shell,
+            tools,
             thread: text_of(&started["thread"]["id"]).to_owned(),
             reader: CodexEventInterpreter::new(started["thread"]["model"].as_str()),
             effort: setup.agent.effort,
@@ -126,8 +128,8 @@ impl Backend for CodexBackend {
         )
     }
 
-    fn offers_search(&self) -> bool {
-        true
+    fn provider_search(&self) -> Option<ProviderSearch> {
+        Some(ProviderSearch { destination: "OpenAI".to_owned(), is_built_in: true })
     }
 
     fn shared_login(&self) -> Option<SharedLoginFreshness> {
@@ -137,7 +139,7 @@ impl Backend for CodexBackend {
 
 struct CodexConversation {
     server: CodexRpcClient,
-    shell: Option<ShellToolOfferedToCodex>,
+    tools: DynamicTools,
     thread: String,
     reader: CodexEventInterpreter,
     effort: Option<Effort>,
@@ -158,14 +160,12 @@ impl Conversation for CodexConversation {
         });
         self.server.request("turn/start", params).await;
         let outcome =
-            self.server.running.read_turn(&mut self.reader, self.shell.as_mut(), signals).await;
+            self.server.running.read_turn(&mut self.reader, Some(&mut self.tools), signals).await;
         outcome.explained(PROGRAM.title, &self.advice)
     }
 
     async fn close(self: Box<Self>) {
         self.server.running.close().await;
-        if let Some(ShellToolOfferedToCodex(shell)) = self.shell {
-            shell.close().await;
-        }
+        self.tools.0.close().await;
     }
 }

@@ -1,13 +1,14 @@
 //! Reads the notifications of `codex app-server`. Unknown methods and fields are ignored.
 
 use jiff::{SignedDuration, Timestamp, civil, tz::Offset};
-use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
+use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage, WebSearch};
 use serde_json::Value;
 
 use crate::{
     ReplyOutcome, TurnProgressUpdate,
     http::kind_of_status,
-    reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, text_of},
+    reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, search_results, text_of},
+    shell::ShellTool,
 };
 
 #[derive(Debug, Default)]
@@ -82,6 +83,8 @@ impl CodexEventInterpreter {
             builder.set_text_aside();
         } else if let Some((kind, input)) = describe_tool_call(item) {
             builder.start_step(text_of(&item["id"]), kind, &input);
+        } else if item["type"] == "dynamicToolCall" {
+            builder.set_text_aside();
         }
     }
 
@@ -101,6 +104,16 @@ impl CodexEventInterpreter {
             }
             _ => items_of(&item["results"]).iter().map(|result| format!("{result}\n")).collect(),
         };
+        if kind == ToolKind::Search {
+            let results = search_results(
+                items_of(&item["results"]).iter().chain(items_of(&item["action"]["sources"])),
+            );
+            builder.signal(TurnProgressUpdate::Searched(WebSearch {
+                query: input.clone(),
+                results,
+                summary: String::new(),
+            }));
+        }
         // The start of this tool use is reported again, because a search gives its query only when
         // it completes.
         builder.start_step(text_of(&item["id"]), kind, &input);
@@ -159,6 +172,8 @@ impl CodexEventInterpreter {
     }
 }
 
+/// Returns the step to show for an item, or `None` if it is no tool call or is a look-up, which the
+/// engine shows.
 fn describe_tool_call(item: &Value) -> Option<(ToolKind, String)> {
     Some(match text_of(&item["type"]) {
         "commandExecution" => {
@@ -168,7 +183,9 @@ fn describe_tool_call(item: &Value) -> Option<(ToolKind, String)> {
             };
             (ToolKind::Command, as_written.unwrap_or(text_of(&item["command"])).to_owned())
         }
-        "dynamicToolCall" => (ToolKind::Command, text_of(&item["arguments"]["command"]).to_owned()),
+        "dynamicToolCall" if item["tool"] == ShellTool::NAME => {
+            (ToolKind::Command, text_of(&item["arguments"]["command"]).to_owned())
+        }
         "webSearch" => (ToolKind::Search, text_of(&item["query"]).to_owned()),
         "fileChange" => {
             let paths: Vec<&str> =

@@ -1,6 +1,6 @@
 //! Writes requests for Anthropic's Messages API, and reads its events. A thinking block's signature
 //! covers everything before it, so nothing that has been sent is later changed or removed, not even
-//! the tool's definition.
+//! the tools' definitions.
 
 use protocol::{Failure, FailureKind, Truncation};
 use serde_json::{Value, json};
@@ -10,17 +10,14 @@ use super::{
     dialect::ProviderQuirks,
     message::{ChatMessage, MAX_CALLS, ParsedModelOutput, ToolCall},
 };
-use crate::{
-    reading::{ReplyBuilder, count_of, text_of},
-    shell::ShellTool,
-};
+use crate::reading::{ReplyBuilder, count_of, text_of};
 
 const MIN_BUDGET: u64 = 1_024;
 
 pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let mut messages: Vec<Value> = Vec::new();
     for message in request.messages {
-        let (role, blocks) = blocks(message, request.resends_reasoning);
+        let (role, blocks) = blocks(message, request.resends_reasoning());
         // Consecutive messages of one role are merged, since the results of one answer's tool calls
         // must be in a single message.
         match messages
@@ -61,10 +58,9 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
         }
         (true, None) => {}
     }
-    if request.resends_reasoning {
-        let tool = ShellTool::description();
-        body["tools"] = json!([{"name": tool["name"], "description": tool["description"], "input_schema": tool["inputSchema"]}]);
-        if request.tool.is_none() {
+    if !request.tools.is_empty() {
+        body["tools"] = request.functions("input_schema").collect();
+        if !request.may_call_tools {
             body["tool_choice"] = json!({"type": "none"});
         }
     }

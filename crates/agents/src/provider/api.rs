@@ -1,7 +1,7 @@
 //! The HTTP APIs through which a model can be called.
 
 use protocol::{Effort, Failure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     anthropic, chat,
@@ -27,17 +27,37 @@ pub(super) struct ModelRequest<'a> {
     pub system: &'a str,
     pub messages: &'a [ChatMessage],
     pub effort: Option<Effort>,
-    /// The definition of the shell tool, if the model may call it in this request.
-    pub tool: Option<Value>,
-    /// Whether the model's earlier reasoning is sent back to it. Providers require that in a
-    /// conversation with tools. In any other conversation it would only take up context.
-    pub resends_reasoning: bool,
+    /// The definitions of the conversation's tools, in MCP's format.
+    pub tools: &'a [Value],
+    /// Whether the model may call a tool in reply to this request.
+    pub may_call_tools: bool,
     /// Whether this is the conversation's last request, so that caching it is pointless.
     pub is_last: bool,
     /// The limit on the reply's tokens, for a provider that needs one stated.
     pub output_limit: Option<u64>,
     /// Gemini's token for resuming a reply that it stopped partway.
     pub continuation_token: Option<&'a str>,
+}
+
+impl ModelRequest<'_> {
+    /// Whether the model's earlier reasoning is sent back to it. Providers require that in a
+    /// conversation with tools. In any other conversation it would only take up context.
+    pub fn resends_reasoning(&self) -> bool {
+        !self.tools.is_empty()
+    }
+
+    /// Returns each tool's name and description, with its schema under `schema_field`.
+    pub fn functions(&self, schema_field: &str) -> impl Iterator<Item = Value> {
+        self.tools.iter().map(move |tool| {
+            json!({"name": tool["name"], "description": tool["description"], schema_field: tool["inputSchema"]})
+        })
+    }
+
+    /// Returns the tools in the format of chat completions, or `None` if none may be called.
+    pub fn chat_tools(&self) -> Option<Value> {
+        let tool = |function| json!({"type": "function", "function": function});
+        self.may_call_tools.then(|| self.functions("parameters").map(tool).collect())
+    }
 }
 
 impl ApiProtocol {

@@ -5,16 +5,16 @@ use protocol::{Effort, Failure, FailureKind, ToolKind, Truncation, Usage};
 
 use super::{
     api::ModelRequest,
-    message::{ChatMessage, ParsedModelOutput},
+    message::{ChatMessage, ParsedModelOutput, ToolCall},
     model::HttpModelClient,
 };
 use crate::{
-    Conversation, EnvVariables, ReplyOutcome, SeatSetup, Signals, TurnInput, TurnProgressUpdate,
-    reading::ReplyBuilder, shell::ShellTool,
+    Conversation, EnvVariables, ReplyOutcome, SeatSetup, Signals, ToolResult, TurnInput,
+    TurnProgressUpdate, reading::ReplyBuilder, shell::ShellTool, toolbox::SeatToolbox,
 };
 
-/// The number of requests in one turn after which the shell tool is no longer offered, since small
-/// models can keep calling it for ever.
+/// The number of requests in one turn after which a seat with a shell is no longer offered its
+/// tools, since small models can keep calling them for ever. Look-ups have their own limit.
 const MAX_TOOL_ROUNDS: usize = 40;
 
 /// The maximum number of times that one reply is continued after reaching an output limit. Each
@@ -31,7 +31,7 @@ pub(super) struct HttpApiConversation {
     effort: Option<Effort>,
     system: String,
     messages: Vec<ChatMessage>,
-    shell: Option<ShellTool>,
+    toolbox: SeatToolbox,
     line_bytes: usize,
     is_last_turn: bool,
 }
@@ -53,13 +53,13 @@ impl HttpApiConversation {
             effort: setup.agent.effort,
             system: setup.system,
             messages: Vec::new(),
-            shell,
+            toolbox: SeatToolbox { shell, look_ups: setup.look_ups },
             line_bytes: setup.line_bytes,
             is_last_turn: false,
         })
     }
 
-    /// Calls the model until it answers with text, running any commands that it asks for on the
+    /// Calls the model until it answers with text, running any tools that it asks for on the
     /// way.
     async fn run_tool_loop(
         &mut self,
@@ -67,23 +67,24 @@ impl HttpApiConversation {
         usage: &mut Usage,
     ) -> Result<ParsedModelOutput, Failure> {
         let mut rounds = 0..MAX_TOOL_ROUNDS;
+        let mut has_look_ups = self.toolbox.look_ups.is_some();
         loop {
-            let with_tools = self.shell.is_some() && rounds.next().is_some();
+            let with_tools =
+                if self.toolbox.shell.is_some() { rounds.next().is_some() } else { has_look_ups };
             let mut answer = ParsedModelOutput::default();
             let result = self.request_answer(with_tools, &mut answer, builder, usage).await;
             result.map_err(|failure| self.redact_and_advise(failure))?;
             builder.flush();
+            if with_tools && self.model.dialects.of(&self.model.name).refuses_tools {
+                builder.signal(TurnProgressUpdate::ToolsRefused);
+            }
             if answer.cut == Some(Truncation::OutputLimit) && !builder.shown().trim().is_empty() {
                 return Ok(self.continue_reply(answer, builder, usage).await);
             }
-            let shell = self
-                .shell
-                .as_mut()
-                .filter(|_| with_tools && !answer.calls.is_empty() && answer.cut.is_none());
-            let Some(shell) = shell else {
+            if !with_tools || answer.calls.is_empty() || answer.cut.is_some() {
                 answer.calls.clear();
                 return Ok(answer);
-            };
+            }
 
             answer.text = builder.shown().to_owned();
             for (position, call) in answer.calls.iter_mut().enumerate() {
@@ -95,23 +96,28 @@ impl HttpApiConversation {
             self.messages.push(ChatMessage::Assistant(Box::new(answer)));
 
             for call in calls {
-                let command = call.command();
-                builder.start_step(
-                    &call.id,
-                    ToolKind::Command,
-                    command.as_deref().unwrap_or(&call.arguments),
-                );
-                let (output, failed) = match command {
-                    Some(command) => shell.run(&command).await?,
-                    None => (
-                        r#"The only tool is `shell`, which takes {"command": "..."}."#.to_owned(),
-                        true,
-                    ),
-                };
-                builder.finish_step(&call.id, &output, failed);
-                self.messages.push(ChatMessage::Tool { call, output });
+                let result = self.run_tool(&call, builder).await?;
+                has_look_ups &= !result.is_last;
+                self.messages.push(ChatMessage::Tool { call, output: result.output });
             }
         }
+    }
+
+    async fn run_tool(
+        &mut self,
+        call: &ToolCall,
+        builder: &mut ReplyBuilder<'_>,
+    ) -> Result<ToolResult, Failure> {
+        let arguments = call.parsed_arguments().unwrap_or_default();
+        if self.toolbox.is_look_up(&call.name) {
+            builder.set_text_aside();
+            return self.toolbox.call(&call.name, &arguments).await;
+        }
+        let command = arguments["command"].as_str().filter(|_| call.name == ShellTool::NAME);
+        builder.start_step(&call.id, ToolKind::Command, command.unwrap_or(&call.arguments));
+        let result = self.toolbox.call(&call.name, &arguments).await?;
+        builder.finish_step(&call.id, &result.output, result.failed);
+        Ok(result)
     }
 
     /// Asks for the rest of a reply that was truncated by an output limit. If that fails, the reply
@@ -165,15 +171,16 @@ impl HttpApiConversation {
         usage: &mut Usage,
     ) -> Result<(), Failure> {
         let shown_before = builder.shown().len();
+        let tools = self.toolbox.definitions();
         for _ in 0..=MAX_CONTINUATIONS {
             let token = answer.continuation_token.take();
             let request = ModelRequest {
                 system: &self.system,
                 messages: &self.messages,
                 effort: self.effort,
-                tool: with_tools.then(ShellTool::definition),
-                resends_reasoning: self.shell.is_some(),
-                is_last: self.is_last_turn && self.shell.is_none(),
+                tools: &tools,
+                may_call_tools: with_tools,
+                is_last: self.is_last_turn && tools.is_empty(),
                 output_limit: None,
                 continuation_token: token.as_deref(),
             };
@@ -253,8 +260,6 @@ impl Conversation for HttpApiConversation {
     }
 
     async fn close(self: Box<Self>) {
-        if let Some(shell) = self.shell {
-            shell.close().await;
-        }
+        self.toolbox.close().await;
     }
 }

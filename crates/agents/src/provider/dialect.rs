@@ -8,6 +8,21 @@ use std::{
 
 use protocol::{Effort, Failure, FailureKind};
 
+/// The words with which servers say that a model cannot call tools: Ollama, OpenRouter, vLLM,
+/// llama.cpp, Gemini, and then OpenAI, Groq and their imitators.
+const TOOL_REFUSALS: [&str; 10] = [
+    "does not support tools",
+    "support tool use",
+    "enable-auto-tool-choice",
+    "tools param requires",
+    "function calling is not enabled",
+    "support function calling",
+    "tools is not supported",
+    "'tools' is not supported",
+    "tool calling` is not supported",
+    "tool calling is not supported",
+];
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct ProviderQuirks {
     pub needs_responses: bool,
@@ -21,6 +36,7 @@ pub(super) struct ProviderQuirks {
     /// and Gemini models do.
     pub needs_budget: bool,
     pub refuses_thinking: bool,
+    pub refuses_tools: bool,
     /// The model's maximum number of output tokens, if the server has stated it when rejecting a
     /// request.
     pub max_output: Option<u64>,
@@ -79,6 +95,7 @@ impl ProviderQuirks {
             contains_any(&["thinking is not supported", "when thinking is enabled"])
                 || (self.needs_budget && contains_any(&["support thinking"]));
         self.refuses_reasoning |= contains_any(&["encrypted content is not supported"]);
+        self.refuses_tools |= contains_any(&TOOL_REFUSALS);
         self.refuses_stream_options |= contains_any(&["stream_options"]);
         self.refuses_empty_text |= contains_any(&["must be non-empty", "non-whitespace text"]);
         self.refuses_summary |= contains_any(&["reasoning.summary", "reasoning summar"]);

@@ -9,15 +9,12 @@ use super::{
     dialect::ProviderQuirks,
     message::{ChatMessage, MAX_CALLS, ParsedModelOutput, ToolCall},
 };
-use crate::{
-    reading::{ReplyBuilder, count_of, items_of, text_of},
-    shell::ShellTool,
-};
+use crate::reading::{ReplyBuilder, count_of, items_of, text_of};
 
 pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let mut contents: Vec<Value> = Vec::new();
     for message in request.messages {
-        let (role, parts) = parts(message, request.resends_reasoning);
+        let (role, parts) = parts(message, request.resends_reasoning());
         // Consecutive messages of one role are merged, since the results of one answer's tool calls
         // must be in a single message.
         match contents
@@ -50,11 +47,10 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
         }
         body["generationConfig"] = json!({"thinkingConfig": thinking});
     }
-    if request.resends_reasoning {
-        let tool = ShellTool::description();
-        let function = json!({"name": tool["name"], "description": tool["description"], "parametersJsonSchema": tool["inputSchema"]});
-        body["tools"] = json!([{"functionDeclarations": [function]}]);
-        if request.tool.is_none() {
+    if !request.tools.is_empty() {
+        let functions: Value = request.functions("parametersJsonSchema").collect();
+        body["tools"] = json!([{"functionDeclarations": functions}]);
+        if !request.may_call_tools {
             body["toolConfig"] = json!({"functionCallingConfig": {"mode": "NONE"}});
         }
     }

@@ -79,9 +79,4 @@ impl ToolCall {
     pub fn parsed_arguments(&self) -> Option<Value> {
         serde_json::from_str(&self.arguments).ok().filter(Value::is_object)
     }
-
-    pub fn command(&self) -> Option<String> {
-        let arguments = self.parsed_arguments().filter(|_| self.name == "shell")?;
-        Some(arguments["command"].as_str()?.to_owned())
-    }
 }

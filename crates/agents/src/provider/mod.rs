@@ -22,12 +22,16 @@ mod model;
 mod ollama;
 mod output_limit;
 mod responses;
+mod search;
 mod stream;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use protocol::{BackendKind, BackendStatus, Failure, FailureKind, ModelInfo, Price, text::count};
+use protocol::{
+    BackendKind, BackendStatus, Failure, FailureKind, ModelInfo, Price, Usage, WebSearch,
+    text::count,
+};
 use sandbox::ProcessTempRoot;
 use tokio::net::TcpStream;
 
@@ -40,8 +44,9 @@ use self::{
     ollama::OllamaDetector,
 };
 use crate::{
-    Backend, BackendSettings, Conversation, EnvVariables, HostedProvider, SeatSetup, UnknownModel,
-    catalog, cli::setup_failure, http::explain, settings::ApiAddressAndKey,
+    Backend, BackendSettings, Conversation, EnvVariables, HostedProvider, ProviderSearch,
+    SeatSetup, UnknownModel, catalog, cli::setup_failure, http::explain,
+    settings::ApiAddressAndKey,
 };
 
 /// Providers whose current models all accept images, although their listings do not say so.
@@ -246,6 +251,31 @@ impl Backend for HttpApiBackend {
             && (self.kind == BackendKind::Ollama
                 || (endpoint.key.is_none() && self.service.is_none()));
         (is_local && !model.is_some_and(|model| model.ends_with("cloud"))).then(Price::default)
+    }
+
+    /// Google's search is not offered, because its terms allow the results to be shown only to the
+    /// person who asked, and forbid storing or analysing them.
+    fn provider_search(&self) -> Option<ProviderSearch> {
+        let destination = match (self.service.map(|service| service.provider), self.kind) {
+            (_, BackendKind::Anthropic) => "Anthropic",
+            (Some("openai"), _) => "OpenAI",
+            (Some("openrouter"), _) => "OpenRouter",
+            (None, BackendKind::Responses) => &self.name,
+            _ => return None,
+        };
+        Some(ProviderSearch { destination: destination.to_owned(), is_built_in: false })
+    }
+
+    async fn search(
+        &self,
+        model: Option<&str>,
+        query: &str,
+    ) -> Result<(WebSearch, Usage), Failure> {
+        let endpoint = self.endpoint.as_ref().map_err(setup_failure)?;
+        let model = self.model(endpoint, model).await?;
+        let searched = search::search(endpoint, self.api(), &model, query).await;
+        searched
+            .map_err(|failure| Failure { message: endpoint.redact(&failure.message), ..failure })
     }
 
     async fn validate_model(&self, model: &str) -> Option<UnknownModel> {

@@ -14,6 +14,9 @@ use super::{
     stream::ResponseStream,
 };
 
+const NO_TOOLS: &str = "Your tools are not available after all. Reply from what you are sent, and say \
+                        what you could not check.";
+
 pub(super) struct HttpModelClient {
     pub name: String,
     pub api: ApiProtocol,
@@ -44,7 +47,17 @@ impl HttpModelClient {
                 configured => configured,
             };
             let path = api.path(&self.name);
-            let request = ModelRequest { output_limit: limit, ..request.clone() };
+            let mut request = ModelRequest { output_limit: limit, ..request.clone() };
+            let system_without_tools;
+            if dialect.refuses_tools && !request.tools.is_empty() {
+                system_without_tools = format!("{}\n\n{NO_TOOLS}", request.system);
+                request = ModelRequest {
+                    system: &system_without_tools,
+                    tools: &[],
+                    may_call_tools: false,
+                    ..request
+                };
+            }
             let mut body = api.body(&self.name, &request, &dialect);
             if api == ApiProtocol::Chat {
                 self.add_provider_fields(&mut body, &request);

@@ -41,11 +41,13 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     if !dialect.refuses_summary {
         body["reasoning"]["summary"] = json!("auto");
     }
-    if let Some(tool) = &request.tool {
-        let mut flat = tool["function"].clone();
-        flat["type"] = json!("function");
-        flat["strict"] = json!(false);
-        body["tools"] = json!([flat]);
+    if request.may_call_tools {
+        let tool = |mut function: Value| {
+            function["type"] = json!("function");
+            function["strict"] = json!(false);
+            function
+        };
+        body["tools"] = request.functions("parameters").map(tool).collect();
     }
     body
 }

@@ -65,9 +65,9 @@ proptest! {
     fn any_rtf_is_read_within_the_limit_or_refused_by_name(
         pieces in prop::collection::vec(r"[{}]|\\(u-?[0-9]{1,6}|uc[0-9]|'[0-9a-f]{0,2}|bin[0-9]|cell|row|trowd|par|strike|\*)| ?[a-zé]{1,3}", 0..60),
     ) {
-        let limits = ConfiguredLimits { context_bytes: 100, ..ConfiguredLimits::default() };
+        let limits = ConfiguredLimits { file_bytes: 2_000, ..ConfiguredLimits::default() };
         match read("a.rtf", format!(r"{{\rtf1 {}", pieces.concat()).as_bytes(), &limits, ReadOptions::default()) {
-            Ok(document) => prop_assert!(document.text.len() <= 100),
+            Ok(document) => prop_assert!(document.text.len() <= 2_000),
             Err(error) => prop_assert!(error.to_string().starts_with("a.rtf ")),
         }
     }

@@ -11,7 +11,9 @@ use transcript::Transcript;
 
 use super::ArchiveManager;
 use super::transfer::{remove_path_grant, stored_files_in};
+use crate::snapshots::NewSnapshot;
 use crate::{Caller, Error, Result};
+use protocol::SnapshotFile;
 
 impl ArchiveManager<'_> {
     /// Stores the exported session under its original id, without starting it. The caller becomes
@@ -65,6 +67,16 @@ impl ArchiveManager<'_> {
             }
         }
 
+        let mut snapshots = Vec::new();
+        for id in export.events.iter().flat_map(|entry| entry.event.snapshots()) {
+            let Some(files) = export.snapshots.remove(id) else { continue };
+            let files =
+                files.into_iter().map(|file| SnapshotFile { digest: String::new(), ..file });
+            let mut snapshot = NewSnapshot::new(files.collect(), &self.engine.host.config.limits)?;
+            id.clone_into(&mut snapshot.id);
+            snapshots.push(snapshot);
+        }
+
         let is_in_range = |at: jiff::Timestamp| at >= jiff::Timestamp::UNIX_EPOCH;
         if !export
             .events
@@ -92,6 +104,9 @@ impl ArchiveManager<'_> {
         }
         for (digest, bytes) in contents {
             transaction.put_file(digest, &bytes).await?;
+        }
+        for snapshot in snapshots {
+            snapshot.store(&mut transaction, ownership.owner).await?;
         }
         for mut comment in export.comments {
             // Anyone can edit an export, so another person's name on a comment is trusted only when

@@ -37,6 +37,37 @@ impl ArchiveManager<'_> {
         Ok(export)
     }
 
+    /// Adds the files of the session's snapshots. A finished review has no more use for the files
+    /// that it did not read, so a whole repository is not exported with it.
+    async fn add_snapshots(&self, export: &mut SessionExport) -> Result<()> {
+        let snapshots: Vec<&str> =
+            export.events.iter().flat_map(|entry| entry.event.snapshots()).collect();
+        if snapshots.is_empty() {
+            return Ok(());
+        }
+        let transcript = modes::fold(export.id.clone(), export.events.clone())
+            .ok_or_else(|| Error::no_session(&export.id))?;
+        let is_finished = matches!(transcript.state, protocol::SessionState::Completed { .. });
+        let read: Option<Vec<&str>> =
+            transcript.spec.change.as_ref().filter(|_| is_finished).map(|change| {
+                change
+                    .paths()
+                    .into_iter()
+                    .chain(transcript.opened_files())
+                    .filter(|path| !path.contains('\0'))
+                    .collect()
+            });
+        for id in snapshots {
+            let mut files =
+                self.engine.store.snapshots().files(&export.id, id, read.as_deref()).await?;
+            files.sort_by(|first, second| first.path.cmp(&second.path));
+            export
+                .snapshots
+                .insert(id.to_owned(), files.into_iter().map(crate::snapshots::exported).collect());
+        }
+        Ok(())
+    }
+
     pub(crate) async fn export_without_files(&self, id: &SessionId) -> Result<SessionExport> {
         let metadata = self.engine.listing(id).await?.metadata;
         let comments = self
@@ -58,6 +89,7 @@ impl ArchiveManager<'_> {
             comments: comments.collect(),
             ..SessionExport::new(id.clone(), self.engine.log(id).await?)
         };
+        self.add_snapshots(&mut export).await?;
         remove_path_grant(&mut export.events);
         Ok(export)
     }
@@ -69,6 +101,29 @@ impl ArchiveManager<'_> {
         bytes: impl AsRef<[u8]> + Send + 'static,
         as_source: bool,
     ) -> Result<Document> {
+        let options = documents::ReadOptions { as_source, ..Default::default() };
+        self.read_upload(move |limits| {
+            documents::read(&name, bytes.as_ref(), limits, options)
+                .map_err(|error| error.to_string())
+        })
+        .await
+    }
+
+    /// Reads one file of an uploaded folder. Unlike a file that was chosen by itself, it is refused
+    /// if it looks like a secret.
+    pub async fn read_document_in_folder(
+        &self,
+        path: String,
+        bytes: impl AsRef<[u8]> + Send + 'static,
+    ) -> Result<Document> {
+        self.read_upload(move |limits| documents::read_from_folder(&path, bytes.as_ref(), limits))
+            .await
+    }
+
+    async fn read_upload(
+        &self,
+        read: impl FnOnce(&protocol::ConfiguredLimits) -> Result<Document, String> + Send + 'static,
+    ) -> Result<Document> {
         self.engine.require_write_access()?;
         let limits = self.engine.host.config.limits.clone();
         // Few files are read at once, because each may need a process with 2 GB of memory.
@@ -76,15 +131,10 @@ impl ArchiveManager<'_> {
         let permit = READER_PERMITS.acquire().await;
         let read = tokio::task::spawn_blocking(move || {
             let _held_until_done = permit;
-            documents::read(
-                &name,
-                bytes.as_ref(),
-                &limits,
-                documents::ReadOptions { as_source, ..Default::default() },
-            )
+            read(&limits)
         });
         let read = read.await.map_err(|error| Error::Internal(error.to_string()))?;
-        Ok(read.map_err(|error| InvalidInput::new("", error.to_string()))?)
+        Ok(read.map_err(|reason| InvalidInput::new("", reason))?)
     }
 
     fn require_operator(&self) -> Result<()> {

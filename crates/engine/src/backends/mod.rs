@@ -15,16 +15,18 @@ use protocol::{
 use store::{Store, StoredBackendSettings};
 
 pub(crate) use self::{
+    records::{validate_address, validate_key},
     status::BackendStatusCache,
     vault::{SECRET_VARIABLE, SecretCipher},
 };
 use crate::{Engine, Error, Result, SharedEngineState};
 
 impl SharedEngineState {
-    /// Loads from the database the backends and prices that admins have added or changed.
+    /// Loads from the database the backends, prices and search service that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
-        let (records, ()) =
-            tokio::try_join!(async { Ok(store.backends().all().await?) }, self.load_prices(store))?;
+        let records = async { Ok(store.backends().all().await?) };
+        let (records, (), ()) =
+            tokio::try_join!(records, self.load_prices(store), self.load_search_service(store))?;
         let known =
             |record: &StoredBackendSettings| Some((record.name.clone(), self.settings_of(record)?));
         self.backends.set_stored(&records.iter().filter_map(known).collect());
@@ -40,7 +42,7 @@ pub struct BackendManager<'a> {
 }
 
 impl BackendManager<'_> {
-    fn require_may_manage(&self) -> Result<()> {
+    pub(crate) fn require_may_manage(&self) -> Result<()> {
         self.engine.require_admin().and_then(|()| self.engine.require_write_access())
     }
 

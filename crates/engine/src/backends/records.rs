@@ -194,7 +194,7 @@ fn trimmed(text: Option<&String>) -> Option<String> {
 
 /// Validates and normalises a base URL. The errors never quote the address, because people paste
 /// keys into the wrong field.
-fn validate_address(text: &str) -> std::result::Result<String, InvalidInput> {
+pub(crate) fn validate_address(text: &str) -> std::result::Result<String, InvalidInput> {
     let refuse = |reason| InvalidInput::new("base_url", reason);
     let url = url::Url::parse(text)
         .ok()
@@ -215,7 +215,7 @@ fn validate_address(text: &str) -> std::result::Result<String, InvalidInput> {
 }
 
 /// Returns the key without the quotes or the `Bearer` that it may have been copied with.
-fn validate_key(key: &str) -> std::result::Result<&str, InvalidInput> {
+pub(crate) fn validate_key(key: &str) -> std::result::Result<&str, InvalidInput> {
     let key =
         key.trim_start_matches('\u{feff}').trim_matches(['"', '\'']).trim_start_matches("Bearer ");
     if !key.chars().all(|c| c.is_ascii_graphic()) || !(1..=MAX_KEY_BYTES).contains(&key.len()) {

@@ -20,6 +20,7 @@ use super::{
     deadlines::TurnDeadlines,
     listener::{ReplyListener, StreamedTextFilter},
     login_gate::LoginRefreshLock,
+    look_ups::LookUpAllowance,
     seats::OpenConversation,
 };
 
@@ -28,6 +29,7 @@ pub(super) struct ModelCallResult {
     pub result: Result<TurnReply, Failure>,
     pub usage: Usage,
     pub partial_reply: PartialReply,
+    pub tools_refused: bool,
 }
 
 impl From<Failure> for ModelCallResult {
@@ -36,6 +38,7 @@ impl From<Failure> for ModelCallResult {
             result: Err(failure),
             usage: Usage::default(),
             partial_reply: PartialReply::default(),
+            tools_refused: false,
         }
     }
 }
@@ -49,14 +52,16 @@ impl SessionDriver<'_> {
         // prompt. A conversation with much tool output is rebuilt, which drops that output and
         // makes room for this turn to read as much again.
         let can_reuse = |open_conversation: &OpenConversation| {
-            open_conversation.agent == request.seat.agent
-                && (open_conversation.tool_bytes == 0
-                    || self.context_fill_ratio(request, open_conversation.tool_bytes * 2)
-                        <= MAX_CONTEXT_FILL)
-                && (request.seat.id != SeatId::Judge
-                    || self
-                        .setup(request, false, None)
-                        .is_ok_and(|setup| setup.system == open_conversation.system))
+            let OpenConversation { agent, system, sent_bytes, tool_bytes, .. } = open_conversation;
+            let has_room = || {
+                self.context_fill_ratio(request, tool_bytes * 2) <= MAX_CONTEXT_FILL
+                    && self.look_up_room(request, *sent_bytes) / 2 >= *tool_bytes
+            };
+            let has_current_prompt =
+                || self.setup(request, None).is_ok_and(|(setup, _)| setup.system == *system);
+            *agent == request.seat.agent
+                && (*tool_bytes == 0 || has_room())
+                && (request.seat.id != SeatId::Judge || has_current_prompt())
         };
         let (mut open_conversation, login_lock) =
             match seats.take(&key, &request.seat.id, can_reuse).await {
@@ -145,8 +150,24 @@ impl SessionDriver<'_> {
         let started = Instant::now();
         let mut deadlines = TurnDeadlines::new(limits, started);
 
+        let used_bytes = open_conversation.sent_bytes + open_conversation.tool_bytes;
+        let mut allowance = LookUpAllowance {
+            calls_left: limits.look_ups,
+            bytes_left: self.look_up_room(request, used_bytes),
+            unshown_bytes: 0,
+        };
+        let (built_in_searches, mut searches) = mpsc::unbounded_channel();
+
         let mut is_interrupted = false;
         let mut outcome = {
+            let look_ups = &mut open_conversation.look_ups;
+            let mut serving = std::pin::pin!(self.serve_look_ups(
+                request,
+                look_ups,
+                &mut searches,
+                &mut allowance,
+                &signals
+            ));
             let mut turn = open_conversation.conversation.turn(&prompt, &signals);
             loop {
                 tokio::select! {
@@ -159,6 +180,9 @@ impl SessionDriver<'_> {
                             login_lock.release();
                             self.answering.notify_waiters();
                         }
+                        if let TurnProgressUpdate::Searched(search) = &signal {
+                            let _ = built_in_searches.send(search.clone());
+                        }
                         if let Some(chunk) = listener.receive(signal).filter(|_| is_streamed) {
                             self.log.show(request.number, chunk);
                         }
@@ -167,6 +191,7 @@ impl SessionDriver<'_> {
                             break ReplyOutcome { result: Ok(reply), usage: Usage::default() };
                         }
                     }
+                    never = &mut serving => match never {},
                     outcome = &mut turn => break outcome,
                     () = interruption.cancelled() => {
                         is_interrupted = true;
@@ -193,7 +218,8 @@ impl SessionDriver<'_> {
             outcome.result.as_ref().map_or(partial_reply.text.len(), |reply| reply.text.len());
         let step_bytes =
             |step: &ToolUse| step.input.len() + step.output.as_ref().map_or(0, String::len);
-        open_conversation.tool_bytes += partial_reply.steps.iter().map(step_bytes).sum::<usize>();
+        open_conversation.tool_bytes +=
+            partial_reply.steps.iter().map(step_bytes).sum::<usize>() + allowance.unshown_bytes;
         // An attempt that was cut off, or failed after the model had begun, is billed too.
         let written_bytes = reply_bytes + partial_reply.thinking.len();
         let is_billed = is_interrupted || written_bytes > 0 || !partial_reply.steps.is_empty();
@@ -218,6 +244,7 @@ impl SessionDriver<'_> {
             result: outcome.result,
             usage: outcome.usage,
             partial_reply: listener.partial_reply,
+            tools_refused: listener.tools_refused,
         })
     }
 }

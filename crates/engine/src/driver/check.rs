@@ -25,7 +25,7 @@ impl SessionDriver<'_> {
         let run = async {
             let shell = transcript.spec.seats.first().zip(Some(self.prepare_workspaces().await?));
             let shell = shell.and_then(|(seat, workspaces)| {
-                Some((seat, workspaces.shell_for(&transcript.spec, seat)?))
+                Some((seat, workspaces.shell_for(&transcript.spec, seat, 0)?))
             });
             let Some((seat, shell)) = shell.filter(|(_, shell)| shell.confinement.is_some()) else {
                 return Err(Failure::new(FailureKind::Setup, "A check runs only in a sandbox."));

@@ -5,12 +5,27 @@ use modes::{ContextAlreadySentToSeat, SeatTools, TurnRequest};
 use super::SessionDriver;
 
 /// A rough number of bytes per token, used when a backend reports no token counts.
-pub(super) const BYTES_PER_TOKEN: usize = 4;
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
 /// The fraction of a context window that a request may fill. The rest is left for the reply and for
 /// the error in the estimate.
 pub(super) const MAX_CONTEXT_FILL: f64 = 2.0 / 3.0;
 
+/// The context window that look-ups assume for a model whose own is not known.
+const ASSUMED_CONTEXT_TOKENS: usize = 128_000;
+/// The fraction of a context window that a conversation may fill with the results of look-ups.
+const MAX_FILL_WITH_LOOK_UPS: f64 = 0.75;
+
 impl SessionDriver<'_> {
+    /// Returns the room for the results of look-ups in a conversation that holds `used_bytes`. A
+    /// model that takes a prompt beyond the assumed window has room for a few results at least.
+    pub(super) fn look_up_room(&self, request: &TurnRequest, used_bytes: usize) -> usize {
+        let host = &self.worker.host;
+        let known = host.context_tokens(&request.seat.agent);
+        let window = known.unwrap_or(ASSUMED_CONTEXT_TOKENS) * BYTES_PER_TOKEN;
+        let room = ((window as f64 * MAX_FILL_WITH_LOOK_UPS) as usize).saturating_sub(used_bytes);
+        if known.is_some() { room } else { room.max(2 * host.config.limits.look_up_bytes) }
+    }
+
     /// Returns the fraction of the seat's context window that its next request and `more_bytes`
     /// would fill. Returns 0 unless the user has set `context_tokens`, which is meant for backends
     /// that do not report an overflow themselves.

@@ -2,16 +2,22 @@
 
 use std::time::Duration;
 
-use agents::SeatSetup;
+use agents::{LookUpTools, SeatSetup};
+use lookups::ToolSelection;
 use modes::{ContextAlreadySentToSeat, SeatTools, TurnRequest};
-use protocol::{Agent, Failure, FailureKind, Network, ReplyChunk, SeatId};
-use tokio::{sync::OwnedSemaphorePermit, time::timeout};
+use protocol::{Agent, Failure, FailureKind, ReplyChunk, SeatId};
+use tokio::{
+    sync::{OwnedSemaphorePermit, mpsc},
+    time::timeout,
+};
 
 use super::{
     SessionDriver,
     login_gate::{self, LoginRefreshLock},
+    look_ups::SeatLookUps,
     seats::OpenConversation,
 };
+use crate::web::SeatSearch;
 
 const START_TIMEOUT: Duration = Duration::from_secs(90);
 
@@ -45,7 +51,7 @@ impl SessionDriver<'_> {
             let entry = self.worker.host.backends.entry(&request.seat.agent.backend);
             let entry = entry.map_err(|reason| Failure::new(FailureKind::Setup, reason))?;
             let backend = &entry.backend;
-            let mut setup = self.setup(request, backend.offers_search(), system)?;
+            let (mut setup, look_ups) = self.setup(request, system)?;
             if backend.is_always_confined() && setup.shell.is_none() {
                 setup.bare_confinement =
                     Some(self.worker.host.confinement(Vec::new()).await.map_err(setup_failure)?);
@@ -68,6 +74,7 @@ impl SessionDriver<'_> {
                 conversation,
                 agent: request.seat.agent.clone(),
                 seen: ContextAlreadySentToSeat::new(sees_images),
+                look_ups,
                 sent_bytes: system.len(),
                 tool_bytes: 0,
                 system,
@@ -112,41 +119,55 @@ impl SessionDriver<'_> {
         }
     }
 
+    /// Returns the seat's setup, with the engine's end of its look-up tools. If `system` is given,
+    /// the seat has that system prompt and no tools.
     pub(super) fn setup(
         &self,
         request: &TurnRequest,
-        offers_search: bool,
         system: Option<&str>,
-    ) -> Result<SeatSetup, Failure> {
+    ) -> Result<(SeatSetup, SeatLookUps), Failure> {
         let transcript = self.log.transcript();
-        let may_have_tools =
-            system.is_none() && request.seat.id != SeatId::Judge && !request.is_answer();
-        let wants_search = match &transcript.spec.tools {
-            // A search query could leak data, so a session with no network also has no search.
-            Some(tools) if tools.network == Network::None => false,
-            Some(_) if !request.seat.without_tools => true,
-            _ => transcript.mode.role(&request.seat.role).searches,
+        let (calls, received) = mpsc::unbounded_channel();
+        let bare = SeatSetup {
+            is_offline: transcript.spec.is_offline(),
+            ..self.bare_setup(&request.seat.agent)?
         };
-        let workspaces = self.workspaces.get().filter(|_| may_have_tools);
-        let shell =
-            workspaces.and_then(|workspaces| workspaces.shell_for(&transcript.spec, &request.seat));
+        if let Some(system) = system {
+            let look_ups = SeatLookUps { tools: ToolSelection::default(), calls: received };
+            return Ok((SeatSetup { system: system.to_owned(), ..bare }, look_ups));
+        }
+
+        let writes_answer = request.seat.id == SeatId::Judge || request.is_answer();
+        let has_web = self.has_web(request);
+        let search = self.worker.host.search_of(&request.seat).filter(|_| has_web);
+        let is_search_built_in =
+            matches!(&search, Some(SeatSearch::Provider(provider)) if provider.is_built_in);
+        let tools = ToolSelection {
+            files: transcript.has_searchable_files(),
+            web_search: search.is_some() && !is_search_built_in,
+            read_page: has_web || (writes_answer && !transcript.pages.is_empty()),
+        };
+        let workspaces = self.workspaces.get().filter(|_| !writes_answer);
+        let shell = workspaces.and_then(|workspaces| {
+            workspaces.shell_for(&transcript.spec, &request.seat, request.number)
+        });
         let seat_tools = SeatTools {
-            search: may_have_tools && wants_search && offers_search,
+            search: search.is_some(),
+            pages: tools.read_page,
+            files: tools.files,
+            max_look_ups: self.worker.host.config.limits.look_ups,
             workspace: shell.as_ref().map(|shell| shell.workspace.display().to_string()),
             readable: workspaces.map(|workspaces| workspaces.readable()).unwrap_or_default(),
         };
-        Ok(SeatSetup {
-            system: system
-                .map_or_else(|| modes::system(&transcript, request, &seat_tools), str::to_owned),
-            search: seat_tools.search,
+        let definitions = tools.definitions();
+        let setup = SeatSetup {
+            system: modes::system(&transcript, request, &seat_tools),
+            search: is_search_built_in,
+            look_ups: (!definitions.is_empty()).then_some(LookUpTools { definitions, calls }),
             shell,
-            is_offline: transcript
-                .spec
-                .tools
-                .as_ref()
-                .is_some_and(|tools| tools.network == Network::None),
-            ..self.bare_setup(&request.seat.agent)?
-        })
+            ..bare
+        };
+        Ok((setup, SeatLookUps { tools, calls: received }))
     }
 
     /// Returns a setup for `agent` with no system prompt and no tools.

@@ -1,79 +1,81 @@
-//! Holds a review's files, and the copy of them in which each seat with tools works. A copy lasts
-//! one turn, so that no check runs on code that a seat has edited.
+//! The copies of a review's repository in which seats with tools work. A copy lasts one turn, so
+//! that no check runs on code that a seat has edited.
 
 use std::{
     collections::BTreeMap,
+    io,
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use modes::TurnRequest;
-use protocol::{Failure, FailureKind, SeatId};
-use review::source::RepositoryZip;
-use sandbox::{ProcessTempRoot, TempFolder};
-use transcript::Transcript;
+use protocol::{Failure, FailureKind};
+use sandbox::{ProcessTempRoot, TempFolder, WorkspaceFile};
+use transcript::StoredFiles;
 
-use super::off_thread;
-use crate::{Error, Result, Worker};
+use super::{SessionDriver, failures::TurnOutcome, log::SessionLogWriteError, off_thread};
 
+/// The folder of each turn that is under way, by the turn's number.
 #[derive(Default)]
-pub(super) struct RepositoryCopies {
-    pub archive: Option<RepositoryZip>,
-    /// The scratch area in which the copies are made, or `None` if seats have no tools.
-    scratch: Option<Arc<ProcessTempRoot>>,
-    folders: Mutex<BTreeMap<SeatId, TempFolder>>,
-}
+pub(super) struct RepositoryCopies(Mutex<BTreeMap<u32, TempFolder>>);
 
 impl RepositoryCopies {
-    pub async fn load(worker: &Worker, transcript: &Transcript) -> Result<Self> {
-        let Some(change) = &transcript.spec.change else { return Ok(Self::default()) };
-        let scratch = transcript.spec.tools.as_ref().map(|_| worker.host.scratch()).transpose()?;
-        let mut copies = Self { scratch, ..Self::default() };
-        if let Some(digest) = &change.archive {
-            let bytes =
-                crate::reads::file(&worker.store, &transcript.id, digest, "the repository").await?;
-            let limits = worker.host.config.limits.clone();
-            let archive = off_thread(move || RepositoryZip::open(bytes, &limits)).await;
-            copies.archive = Some(archive.map_err(Error::Setup)?);
+    pub fn folder_of(&self, turn: u32) -> Option<PathBuf> {
+        self.folders().get(&turn).map(|folder| folder.path().to_owned())
+    }
+
+    fn folders(&self) -> MutexGuard<'_, BTreeMap<u32, TempFolder>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Writes `files` into a new folder. Any client can upload them, so a `.git` among them is left out.
+fn write_copy(scratch: &Arc<ProcessTempRoot>, files: &StoredFiles) -> io::Result<TempFolder> {
+    let folder = scratch.folder("workspace")?;
+    for (path, file) in files {
+        if !path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
+            let file = WorkspaceFile {
+                path: path.clone(),
+                contents: file.bytes().to_vec(),
+                executable: file.executable,
+            };
+            sandbox::write_out(folder.path(), &file)?;
         }
-        Ok(copies)
     }
+    Ok(folder)
+}
 
-    /// Replaces the seats' copies of the repository with a fresh copy for each of `requests`,
-    /// except those that are quick replies to a question.
-    pub async fn renew(&self, requests: &[TurnRequest]) -> std::result::Result<(), Failure> {
-        let Some(scratch) = self.scratch.clone() else { return Ok(()) };
-        let seats: Vec<SeatId> = requests
-            .iter()
-            .filter(|request| !request.is_answer())
-            .map(|request| request.seat.id.clone())
-            .collect();
-        let archive = self.archive.clone();
-        let old_copies = std::mem::take(&mut *self.folders());
-        let copy = move |seat| {
-            let folder = scratch.folder("workspace")?;
-            if let Some(archive) = &archive {
-                archive.unpack(folder.path())?;
+impl SessionDriver<'_> {
+    /// Takes a turn, in a fresh copy of the repository if it is a review's turn with tools.
+    pub(super) async fn take_turn_in_copy(
+        &self,
+        request: &TurnRequest,
+    ) -> Result<TurnOutcome, SessionLogWriteError> {
+        let transcript = self.log.transcript();
+        let needs_copy = transcript.spec.change.is_some()
+            && transcript.spec.tools.is_some()
+            && !request.is_answer();
+        let files = transcript.texts.files.clone();
+        drop(transcript);
+        let Some(workspaces) =
+            self.workspaces.get().filter(|_| needs_copy && !self.should_defer(request))
+        else {
+            return self.take_turn(request).await;
+        };
+
+        let scratch = self.worker.host.scratch().map_err(io::Error::other);
+        let copy = off_thread(move || write_copy(&scratch?, &files));
+        match self.log.interruption().run_until_cancelled_owned(copy).await {
+            Some(Ok(folder)) => workspaces.copies.folders().insert(request.number, folder),
+            Some(Err(error)) => {
+                let message = format!("The repository cannot be copied: {error}.");
+                return Ok(TurnOutcome::Failed(Failure::new(FailureKind::Setup, message)));
             }
-            std::io::Result::Ok((seat, folder))
+            None => return Ok(TurnOutcome::Deferred),
         };
-        let fresh = off_thread(move || {
-            drop(old_copies);
-            seats.into_iter().map(copy).collect::<std::io::Result<_>>()
-        });
-        let failed = |error| {
-            Failure::new(FailureKind::Setup, format!("The repository cannot be copied: {error}."))
-        };
-        let fresh = fresh.await.map_err(failed)?;
-        *self.folders() = fresh;
-        Ok(())
-    }
-
-    pub fn folder_of(&self, seat: &SeatId) -> Option<PathBuf> {
-        self.folders().get(seat).map(|folder| folder.path().to_owned())
-    }
-
-    fn folders(&self) -> std::sync::MutexGuard<'_, BTreeMap<SeatId, TempFolder>> {
-        self.folders.lock().unwrap_or_else(PoisonError::into_inner)
+        let outcome = self.take_turn(request).await;
+        let used = workspaces.copies.folders().remove(&request.number);
+        off_thread(move || drop(used)).await;
+        outcome
     }
 }

@@ -38,16 +38,19 @@ impl StreamedTextFilter<'_> {
 /// watching the session.
 pub(super) struct ReplyListener<'a> {
     pub partial_reply: PartialReply,
+    /// Whether the backend has reported that the model cannot call the seat's tools.
+    pub tools_refused: bool,
     filter: StreamedTextFilter<'a>,
     max_bytes: usize,
 }
 
 impl<'a> ReplyListener<'a> {
     pub fn new(filter: StreamedTextFilter<'a>, max_bytes: usize) -> Self {
-        Self { partial_reply: PartialReply::default(), filter, max_bytes }
+        Self { partial_reply: PartialReply::default(), tools_refused: false, filter, max_bytes }
     }
 
     pub fn receive(&mut self, signal: TurnProgressUpdate) -> Option<ReplyChunk> {
+        self.tools_refused |= signal == TurnProgressUpdate::ToolsRefused;
         let TurnProgressUpdate::Chunk(chunk) = signal else { return None };
         let is_full = match &chunk {
             ReplyChunk::Thinking { text } => {

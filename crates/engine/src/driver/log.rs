@@ -106,6 +106,9 @@ impl SessionLog {
             let background = worker.store.backgrounds().of_session(&lease.id).await?;
             transcript.personal_background = background.map(|background| background.text);
         }
+        transcript.texts =
+            crate::snapshots::load_texts(&worker.store, &transcript, &worker.host.config.limits)
+                .await?;
         let transcript = watch::Sender::new(Arc::new(transcript));
         let first_number = lease.number << 32;
         Ok(Self {
@@ -140,6 +143,11 @@ impl SessionLog {
     /// copy the whole transcript.
     pub fn transcript(&self) -> Arc<Transcript> {
         self.transcript.borrow().clone()
+    }
+
+    /// Adds the text of a page that has just been saved to the transcript.
+    pub fn remember_page(&self, page: Arc<protocol::Document>) {
+        self.transcript.send_modify(|transcript| Arc::make_mut(transcript).texts.pages.push(page));
     }
 
     pub fn is_shutting_down(&self) -> bool {

@@ -15,6 +15,7 @@ mod interrupted;
 mod listener;
 mod log;
 mod login_gate;
+mod look_ups;
 mod retry;
 mod seats;
 mod summary;
@@ -23,19 +24,19 @@ mod unsaved;
 mod warming;
 mod workspaces;
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use modes::{NextStep, TurnRequest};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, SessionState};
 use store::LeaseHolderKind;
-use tokio::sync::{Notify, OnceCell};
+use tokio::sync::{Mutex, Notify, OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use transcript::Transcript;
 
-pub(crate) use self::seats::SeatConversationPool;
+pub(crate) use self::{context_size::BYTES_PER_TOKEN, seats::SeatConversationPool};
 use self::{
     failures::TurnOutcome,
     log::{SessionLog, SessionLogWriteError},
@@ -52,6 +53,8 @@ struct SessionDriver<'a> {
     /// Notified each time that a model sends part of a reply.
     answering: Notify,
     images: SessionImageBytesCache,
+    /// The lock that keeps two seats from each saving a copy of the same web page.
+    saving_page: Mutex<()>,
 }
 
 /// The next step of the driver, which is the loop that runs one session.
@@ -78,6 +81,7 @@ impl Worker {
                 workspaces: OnceCell::new(),
                 answering: Notify::new(),
                 images: SessionImageBytesCache::default(),
+                saving_page: Mutex::default(),
             };
             let outcome = tokio::select! {
                 outcome = driver.run() => outcome,
@@ -228,6 +232,22 @@ impl SessionDriver<'_> {
         }
     }
 
+    /// Returns, for each backend, how many of `requests` may be under way at once. A review may ask
+    /// for dozens of turns, and starts no more than the backend can take.
+    fn turn_slots(&self, requests: &[TurnRequest]) -> BTreeMap<String, Semaphore> {
+        let seats = self.log.transcript().spec.seats.len();
+        let slots = |request: &TurnRequest| {
+            let backend = &request.seat.agent.backend;
+            (
+                backend.clone(),
+                Semaphore::new(
+                    self.worker.host.backends.seats(backend).max(seats).min(requests.len()),
+                ),
+            )
+        };
+        requests.iter().map(slots).collect()
+    }
+
     /// Takes the requested turns concurrently. Returns the state to halt in if the session cannot
     /// continue.
     async fn speak(
@@ -236,8 +256,7 @@ impl SessionDriver<'_> {
     ) -> std::result::Result<Option<SessionState>, SessionLogWriteError> {
         let failed =
             |seat: Option<SeatId>, failure| Ok(Some(SessionState::Failed { seat, failure }));
-        let prepare = async { self.prepare_workspaces().await?.copies.renew(requests).await };
-        match self.log.interruption().run_until_cancelled_owned(prepare).await {
+        match self.log.interruption().run_until_cancelled_owned(self.prepare_workspaces()).await {
             Some(Err(failure)) => return failed(None, failure),
             Some(Ok(_)) => {}
             None => return Ok(None),
@@ -246,8 +265,12 @@ impl SessionDriver<'_> {
         let mut failures = Vec::new();
         let mut all_tried = true;
         let finished = CancellationToken::new();
-        let turns = join_all(requests.iter().map(|request| self.take_turn(request)))
-            .inspect(|_| finished.cancel());
+        let slots = self.turn_slots(requests);
+        let turns = join_all(requests.iter().map(|request| async {
+            let _slot = slots[&request.seat.agent.backend].acquire().await;
+            self.take_turn_in_copy(request).boxed().await
+        }))
+        .inspect(|_| finished.cancel());
         let (_, outcomes) = tokio::join!(self.warm_next_seat(requests, &finished), turns);
         for (request, outcome) in requests.iter().zip(outcomes) {
             match outcome? {

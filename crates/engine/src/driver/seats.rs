@@ -16,13 +16,14 @@ use modes::ContextAlreadySentToSeat;
 use protocol::{Agent, SeatId};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-use super::log::LeaseKey;
+use super::{log::LeaseKey, look_ups::SeatLookUps};
 
 pub(super) struct OpenConversation {
     pub conversation: Box<dyn Conversation>,
     pub agent: Agent,
     pub system: String,
     pub seen: ContextAlreadySentToSeat,
+    pub look_ups: SeatLookUps,
     /// The size of the system prompt, messages and replies in the conversation so far.
     pub sent_bytes: usize,
     /// The size of the tools' input and output in the conversation so far.

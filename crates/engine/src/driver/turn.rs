@@ -48,7 +48,7 @@ impl SessionDriver<'_> {
             self.log
                 .append(vec![Event::TurnStarted { number, round, seat: seat.clone() }], &[])
                 .await?;
-            let Some(ModelCallResult { result, usage, partial_reply }) =
+            let Some(ModelCallResult { result, usage, partial_reply, tools_refused }) =
                 self.attempt(request).await
             else {
                 return Ok(TurnOutcome::Deferred);
@@ -57,7 +57,7 @@ impl SessionDriver<'_> {
             let failure = match result {
                 Ok(reply) => {
                     return self
-                        .store_turn(request, reply, usage, partial_reply)
+                        .store_turn(request, reply, usage, partial_reply, tools_refused)
                         .await
                         .map(|()| TurnOutcome::Done);
                 }
@@ -96,6 +96,7 @@ impl SessionDriver<'_> {
         reply: TurnReply,
         usage: Usage,
         partial_reply: PartialReply,
+        tools_refused: bool,
     ) -> Result<(), SessionLogWriteError> {
         let model = reply.model.or_else(|| request.seat.agent.model.clone());
         let turn = Turn {
@@ -103,14 +104,12 @@ impl SessionDriver<'_> {
             thinking: partial_reply.thinking,
             steps: partial_reply.steps,
             cut: reply.cut,
+            tools_refused,
             usage,
             ..Turn::new(request.number, request.round, &request.seat, reply.text)
         };
         let transcript = self.log.transcript();
-        let archive =
-            self.workspaces.get().and_then(|workspaces| workspaces.copies.archive.clone());
-        let files = move |path: &str| archive.as_ref()?.text(path);
-        let turn = off_thread(move || modes::read_turn_with(&transcript, turn, &files)).await;
+        let turn = off_thread(move || modes::read_turn(&transcript, turn)).await;
         self.append_with_files(&request.seat, &turn).await?;
         tracing::info!(seat = %turn.seat, number = turn.number, tokens = usage.tokens(), millis = usage.millis, "turn stored");
         Ok(())

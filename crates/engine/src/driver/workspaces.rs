@@ -38,11 +38,10 @@ impl SeatWorkspaces {
     pub async fn prepare(worker: &Worker, transcript: &Transcript) -> Result<Self> {
         let host = &worker.host;
         let spec = &transcript.spec;
-        let copies = RepositoryCopies::load(worker, transcript).await?;
-        let Some(tools) = &spec.tools else { return Ok(Self { copies, ..Self::default() }) };
+        let Some(tools) = &spec.tools else { return Ok(Self::default()) };
         host.require_granted_here(tools)?;
         if tools.workspaces == protocol::Workspaces::Unconfined {
-            return Ok(Self { copies, ..Self::default() });
+            return Ok(Self::default());
         }
 
         // The command's working folder was granted implicitly, so it is skipped if it no longer
@@ -50,7 +49,7 @@ impl SeatWorkspaces {
         let folder = tools.folder.iter().map(PathBuf::from).filter(|folder| folder.exists());
         let granted: Vec<PathBuf> = tools.read.iter().map(PathBuf::from).chain(folder).collect();
         let mut workspaces =
-            Self { confinement: Some(host.confinement(granted).await?), copies, ..Self::default() };
+            Self { confinement: Some(host.confinement(granted).await?), ..Self::default() };
         for name in spec.seats.iter().filter_map(|seat| spec.workspace_of(seat)) {
             if let Entry::Vacant(vacant) = workspaces.folders.entry(name) {
                 let folder = restore_workspace(worker, transcript, vacant.key()).await?;
@@ -60,10 +59,15 @@ impl SeatWorkspaces {
         Ok(workspaces)
     }
 
-    pub fn shell_for(&self, spec: &SessionSpec, seat: &Seat) -> Option<ShellWorkspaceAndSandbox> {
+    pub fn shell_for(
+        &self,
+        spec: &SessionSpec,
+        seat: &Seat,
+        turn: u32,
+    ) -> Option<ShellWorkspaceAndSandbox> {
         let tools = spec.tools.as_ref().filter(|_| !seat.without_tools)?;
         let workspace = if spec.change.is_some() {
-            self.confinement.as_ref().and(self.copies.folder_of(&seat.id))?
+            self.confinement.as_ref().and(self.copies.folder_of(turn))?
         } else if self.confinement.is_some() {
             self.folders.get(&spec.workspace_of(seat)?)?.path().to_owned()
         } else {

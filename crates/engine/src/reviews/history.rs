@@ -1,15 +1,16 @@
 //! Loads the findings stored for a git branch into a new review, and stores the review's updates to
 //! those findings in the database.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use protocol::{Change, Event, Finding, LogEntry};
 use review::{
-    FindingLedger,
+    FindOrCheckStep, FindingLedger,
     ledger::{self, EarlierFindings},
+    source::{FinishedReview, skip_unchanged},
 };
 use store::{FindingRow, SessionTransaction};
-use transcript::Transcript;
+use transcript::{StoredFiles, Transcript};
 
 use super::nothing_to_review;
 use crate::{Engine, Result, ValidatedRequest, driver::off_thread};
@@ -24,6 +25,23 @@ impl Engine {
     async fn finding_rows(&self, branch: &str, is_private: bool) -> Result<Vec<FindingRow>> {
         self.viewer()?;
         Ok(self.store.findings().of_branch(branch, self.ownership(is_private)).await?)
+    }
+
+    /// Returns the review of the same branch whose reading of the files may stand for this one's.
+    async fn last_finished_review(
+        &self,
+        change: &Change,
+        new: &ValidatedRequest,
+    ) -> Result<Option<Transcript>> {
+        let Some(branch) = change.branch.as_deref().filter(|_| !new.review_inputs.reads_again)
+        else {
+            return Ok(None);
+        };
+        let found =
+            self.store.findings().last_finished_review(branch, self.ownership(new.private)).await?;
+        let Some(id) = found else { return Ok(None) };
+        let last = crate::reads::transcript(&self.store, &id).await.ok();
+        Ok(last.filter(|last| last.review().is_some_and(|results| results.unfinished.is_empty())))
     }
 
     pub(crate) async fn add_earlier_findings(
@@ -53,10 +71,36 @@ impl Engine {
                 .map(|dismissal| dismissal.finding)
                 .collect(),
         };
-        let max_checks = self.host.config.limits.findings;
+        let last = self.last_finished_review(&change, &new).await?;
+        let mut files = StoredFiles::new();
+        if let Some(snapshot) = &new.uploads.snapshot {
+            let known = remembered.findings.iter().chain(&remembered.dismissed_for_repository);
+            let mut paths: BTreeSet<&str> =
+                known.flat_map(|it| &it.places).map(|place| &*place.file).collect();
+            if !paths.is_empty() {
+                paths.extend(change.paths());
+            }
+            files = self.read_from_snapshot(snapshot, paths).await?;
+        }
+        let mut max_checks = self.host.config.limits.findings;
+        let part_bytes = self.host.part_bytes(&new.spec);
         off_thread(move || {
-            let files = |path: &str| new.review_files.archive.as_ref()?.text(path);
-            let gone = &new.review_files.gone;
+            if let Some(last) = &last
+                && let Some(session) = last.as_review()
+            {
+                let ledger = FindingLedger::of(&session);
+                let last = FinishedReview {
+                    id: &last.id,
+                    change: session.change,
+                    findings: ledger.findings(),
+                };
+                if skip_unchanged(&mut change, &last, &remembered.findings, part_bytes) {
+                    max_checks = 0;
+                }
+                new.spec.rounds = FindOrCheckStep::Check { part: change.parts() }.round();
+            }
+            let files = |path: &str| Some(files.get(path)?.text()?.to_owned());
+            let gone = &new.review_inputs.gone;
             ledger::carry_over(&mut change, &new.spec, remembered, &files, gone, max_checks);
             let was_open = |finding: &Finding| {
                 finding.is_open() || finding.status == protocol::FindingStatus::Fixed

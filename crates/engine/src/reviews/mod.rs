@@ -5,8 +5,7 @@ pub(crate) mod history;
 
 use std::sync::Arc;
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
-use review::source::RepositoryZip;
+use review::source::FileSelection;
 
 use protocol::{
     Change, ConfiguredLimits, Document, InvalidInput, LocalChangeUpload, Request, SessionSpec,
@@ -15,25 +14,31 @@ use protocol::{
 };
 
 pub(crate) use self::history::append_to_review;
-use crate::{SharedEngineState, ValidatedRequest};
+use crate::{SharedEngineState, ValidatedRequest, snapshots::NewSnapshot};
 
 /// The maximum size of one part of a change that is split for review, in bytes for each token of
 /// the smallest context window among the seats.
 const PART_BYTES_PER_TOKEN: f64 = 1.5;
+const MAX_NOTES: usize = 20;
 
 /// The diff or documents to review. Once the session's seats are known, this material is split into
 /// parts that fit their context windows.
 pub(crate) struct MaterialToReview {
     checkout: LocalChangeUpload,
     branch: Option<String>,
+    /// What the user has asked the review to look at most, which is empty if nothing.
+    focus: String,
+    is_diff_only: bool,
+    reads_again: bool,
 }
 
-/// The files of a new review, which are searched for the lines that earlier findings quote.
+/// What a new review needs, besides its spec, to take over from the earlier reviews of its branch.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct FilesAfterChange {
-    archive: Option<RepositoryZip>,
+pub(crate) struct ReviewInputs {
     /// The paths that do not exist after the change.
     gone: Vec<String>,
+    /// Whether every file is to be read, even if the last review has read it as it is now.
+    reads_again: bool,
 }
 
 impl MaterialToReview {
@@ -44,6 +49,12 @@ impl MaterialToReview {
         request: &mut Request,
         limits: &ConfiguredLimits,
     ) -> std::result::Result<Self, InvalidInput> {
+        if !lookups::fit_context(&mut request.context, usize::MAX).is_empty() {
+            let message =
+                "A review takes only the context that fits in its prompt (limits.context_bytes).";
+            return Err(InvalidInput::new("context", message));
+        }
+        let focus = request.topic.trim().to_owned();
         let mut to_review = std::mem::take(&mut request.diff);
         to_review.retain(|document| !document.is_blank());
         if request.checkout.is_none() {
@@ -57,7 +68,11 @@ impl MaterialToReview {
         for document in to_review {
             request.context.extend(review::source::add_document(&mut checkout, document, limits)?);
         }
+        FileSelection::new(&request.include, &request.exclude)?.apply(&mut checkout);
         review::source::mask_secrets_and_validate(&mut checkout, limits)?;
+        if !checkout.commit_messages.trim().is_empty() {
+            checkout.commit_messages = limits.text("commit_messages", &checkout.commit_messages)?;
+        }
         checkout.guidance =
             checkout.guidance.map(|text| limits.text("guidance", &text)).transpose()?;
 
@@ -77,7 +92,14 @@ impl MaterialToReview {
             request.label = request.label.take().or(Some(title))
         }
         let branch = request.branch.as_deref().filter(|name| !name.trim().is_empty());
-        Ok(Self { checkout, branch: branch.map(|name| short_text("branch", name)).transpose()? })
+        let branch = branch.map(|name| short_text("branch", name)).transpose()?;
+        Ok(Self {
+            checkout,
+            branch,
+            focus,
+            is_diff_only: request.diff_only,
+            reads_again: request.again,
+        })
     }
 }
 
@@ -94,19 +116,28 @@ impl SharedEngineState {
     pub(crate) fn add_change(
         &self,
         new: &mut ValidatedRequest,
-        MaterialToReview { checkout, branch }: MaterialToReview,
+        MaterialToReview { checkout, branch, focus, is_diff_only, reads_again }: MaterialToReview,
     ) -> std::result::Result<(), InvalidInput> {
         let LocalChangeUpload {
-            files,
+            mut files,
             unread,
             guidance,
-            archive,
+            commit_messages,
+            snapshot,
+            notes,
             commit,
             uncommitted,
             gone,
             superseded,
             ..
         } = checkout;
+        let snapshot = (!snapshot.is_empty())
+            .then(|| NewSnapshot::new(snapshot, &self.config.limits))
+            .transpose()?;
+        for file in &mut files {
+            let whole = snapshot.as_ref().and_then(|snapshot| snapshot.get(&file.path));
+            file.digest = whole.map(|whole| whole.digest.clone()).unwrap_or_default();
+        }
         let commit = commit.map(|id| short_text("checkout", &id)).transpose()?;
         let digest = crate::digest(serde_json::json!([commit, files]).to_string());
         let mut change = Change {
@@ -114,6 +145,10 @@ impl SharedEngineState {
             unread,
             branch,
             guidance,
+            commit_messages,
+            snapshot: snapshot.as_ref().map(|snapshot| snapshot.id.clone()),
+            is_searchable: snapshot.is_some() && !is_diff_only,
+            notes: notes.iter().take(MAX_NOTES).map(|note| headline(note, 300)).collect(),
             commit,
             uncommitted,
             digest,
@@ -126,16 +161,9 @@ impl SharedEngineState {
         if change.files.is_empty() && change.branch.is_none() {
             return Err(nothing_to_review(&change));
         }
-        new.review_files.gone = gone;
-        if let Some(archive) = archive {
-            let refuse = |reason| InvalidInput::new("checkout", reason);
-            let bytes = BASE64_STANDARD
-                .decode(archive)
-                .map_err(|_| refuse("`checkout.archive` is not base64.".to_owned()))?;
-            new.review_files.archive =
-                Some(RepositoryZip::open(&bytes[..], &self.config.limits).map_err(refuse)?);
-            change.archive = Some(new.uploads.add(bytes));
-        }
+        change.settings_digest = self.settings_digest(&new.spec, &change, &focus);
+        new.review_inputs = ReviewInputs { gone, reads_again };
+        new.uploads.snapshot = snapshot;
         new.spec.rounds = review::FindOrCheckStep::Check { part: change.parts() }.round();
         new.spec.change = Some(Arc::new(change));
         // Seats read a copy that has no ignored files, and never the working folder itself.
@@ -143,6 +171,27 @@ impl SharedEngineState {
             tools.folder = None;
         }
         Ok(())
+    }
+
+    /// Returns a digest of everything but the change that decides what a review finds.
+    fn settings_digest(&self, spec: &SessionSpec, change: &Change, focus: &str) -> String {
+        let seats: Vec<_> = spec
+            .seats
+            .iter()
+            .map(|seat| (self.with_default_model(&seat.agent), &seat.framing))
+            .collect();
+        let tools = spec.tools.as_ref().map(|tools| (tools.network, &tools.read));
+        let settings = serde_json::json!([
+            seats,
+            focus,
+            spec.context,
+            spec.context_mode,
+            tools,
+            spec.web,
+            change.guidance,
+            change.is_searchable
+        ]);
+        crate::digest(settings.to_string())
     }
 
     fn part_bytes(&self, spec: &SessionSpec) -> usize {

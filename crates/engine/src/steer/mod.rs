@@ -40,7 +40,11 @@ impl Engine {
                                    read. Make this one private first, or fork it.";
                     return Err(InvalidInput::new("context", message).into());
                 }
-                UploadedFiles::take_off_thread(context, &self.host.config.limits).await?
+                self.prepare_added_context(
+                    &crate::reads::transcript(&self.store, id).await?,
+                    context,
+                )
+                .await?
             }
             _ => UploadedFiles::default(),
         };
@@ -59,7 +63,7 @@ impl Engine {
         }
         let started =
             self.steer_in_transaction(&mut transaction, before, &steer, placement).await?;
-        uploads.store(&mut transaction).await?;
+        uploads.store(&mut transaction, self.uploader()).await?;
         transaction.commit().await?;
         self.audit(steer.audit_action(), id.as_str()).await;
         Ok(started)

@@ -17,6 +17,9 @@ impl Engine {
                 if let Err(error) = self.apply_retention().await {
                     tracing::error!(%error, "old sessions were not deleted");
                 }
+                if let Err(error) = self.store.snapshots().delete_abandoned_uploads().await {
+                    tracing::error!(%error, "unused uploads were not deleted");
+                }
                 sleep(RETENTION_INTERVAL).await;
             }
         };

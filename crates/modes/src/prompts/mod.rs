@@ -20,6 +20,12 @@ use crate::{
 #[derive(Debug, Clone, Default)]
 pub struct SeatTools {
     pub search: bool,
+    /// Whether the seat can read web pages. A judge can read only those that are already saved.
+    pub pages: bool,
+    /// Whether the seat can read and search the session's files.
+    pub files: bool,
+    /// The number of look-ups that the seat may make in one turn.
+    pub max_look_ups: usize,
     /// The folder in which the seat's shell starts, if the seat has a shell.
     pub workspace: Option<String>,
     pub readable: Vec<String>,
@@ -38,7 +44,15 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
     let has_background = spec.team_background.is_some() || transcript.personal_background.is_some();
     let is_argument =
         matches!(reply, ExpectedReplyContent::Prose | ExpectedReplyContent::ProseAndStance);
-    let cites = is_argument && request.seat.id != SeatId::Judge && !request.is_answer();
+    let writes_answer = request.seat.id == SeatId::Judge || request.is_answer();
+    let cites = is_argument && !writes_answer;
+    let (pages, files) = if writes_answer && transcript.as_review().is_none() {
+        (include_str!("quoting_pages.md"), include_str!("quoting_files.md"))
+    } else if cites {
+        (include_str!("citing_pages.md"), include_str!("citing_files.md"))
+    } else {
+        ("", "")
+    };
     let framing =
         request.seat.framing.as_ref().map(|framing| format!("Your point of view: {framing}"));
     paragraphs([
@@ -49,6 +63,8 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
         context,
         if cites && !context.is_empty() { include_str!("citing.md") } else { "" },
         &tool_instructions(spec, seat_tools),
+        if seat_tools.pages { pages } else { "" },
+        if seat_tools.files { files } else { "" },
         &if reply == ExpectedReplyContent::ProseAndStance {
             stance_instructions(spec)
         } else {
@@ -77,15 +93,25 @@ fn stance_instructions(spec: &SessionSpec) -> String {
 
 fn tool_instructions(
     spec: &SessionSpec,
-    SeatTools { search, workspace, readable }: &SeatTools,
+    SeatTools { search, pages, files, max_look_ups, workspace, readable }: &SeatTools,
 ) -> String {
-    let list = match (search, workspace) {
-        (true, Some(_)) => "web search, a shell and files",
-        (false, Some(_)) => "a shell and files",
-        (true, None) => "web search",
-        (false, None) => return String::new(),
-    };
-    let mut sentences = vec![fill(include_str!("tools.md"), &[("tools", list)])];
+    let tools = [
+        (*search, "web search"),
+        (*pages, "a reader for web pages"),
+        (*files, "a reader and a search for the person's files"),
+        (workspace.is_some(), "a shell"),
+    ];
+    let names: Vec<String> =
+        tools.iter().filter(|(has, _)| *has).map(|(_, name)| (*name).to_owned()).collect();
+    if names.is_empty() {
+        return String::new();
+    }
+    let mut sentences = vec![fill(include_str!("tools.md"), &[("tools", &names.join("; "))])];
+    if *pages || *files {
+        sentences.push(format!(
+            "You have {max_look_ups} look-ups in a turn, and can make several at once."
+        ));
+    }
     if let (Some(folder), Some(tools)) = (workspace, &spec.tools) {
         sentences.push(match tools.workspaces {
             _ if spec.change.is_some() => format!(

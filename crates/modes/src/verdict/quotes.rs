@@ -13,7 +13,7 @@ use transcript::Transcript;
 use super::{
     citations::{
         ANY_DOCUMENT, CitationParser, CitationToVerify, CitedSource, QuotationSyntax,
-        matches_document_name,
+        line_in_label, matches_document_name,
     },
     passages::{LazySearchableText, QuoteLocation, spellings},
     wording::rewrite,
@@ -25,7 +25,8 @@ use crate::paths::FileExistenceEvidence;
 #[derive(Clone, Copy)]
 enum QuotableAuthor<'a> {
     Seat(&'a Turn),
-    Document(&'a Document),
+    /// A document of the context, a saved page or a file of the snapshot.
+    Document(&'a Document, QuoteSource),
     Other(QuoteSource),
 }
 
@@ -36,7 +37,14 @@ pub(crate) struct QuoteVerifier<'a> {
     paths: FileExistenceEvidence<'a>,
     sources: Vec<(QuotableAuthor<'a>, LazySearchableText<'a>)>,
     /// A cache of results, because a streaming answer is verified again each time that it grows.
-    results: HashMap<(String, Vec<CitedSource>, QuotationSyntax), CheckedQuotation>,
+    results: HashMap<(String, Vec<CitedSource>, QuotationSyntax, Option<u32>), CheckedQuotation>,
+}
+
+fn searchable(
+    document: &Document,
+    source: QuoteSource,
+) -> (QuotableAuthor<'_>, LazySearchableText<'_>) {
+    (QuotableAuthor::Document(document, source), LazySearchableText::document(&document.text))
 }
 
 impl<'a> QuoteVerifier<'a> {
@@ -48,12 +56,14 @@ impl<'a> QuoteVerifier<'a> {
             QuotableAuthor::Other(QuoteSource::Topic),
             LazySearchableText::markdown(&spec.topic),
         )];
-        for document in transcript.sent_documents() {
-            sources.push((
-                QuotableAuthor::Document(document),
-                LazySearchableText::document(&document.text),
-            ));
-        }
+        let texts = &transcript.texts;
+        let opened = transcript
+            .opened_files()
+            .into_iter()
+            .filter_map(|path| texts.files.get(path)?.document.as_ref());
+        sources.extend(transcript.sent_documents().map(|it| searchable(it, QuoteSource::Context)));
+        sources.extend(texts.pages.iter().map(|it| searchable(it, QuoteSource::Page)));
+        sources.extend(opened.map(|it| searchable(it, QuoteSource::File)));
         let mut add = |author, markdown: &'a str| {
             sources.push((author, LazySearchableText::markdown(markdown)))
         };
@@ -117,11 +127,18 @@ impl<'a> QuoteVerifier<'a> {
         let is_outside_citations = |end: &usize| !cited.iter().any(|it| it.span.contains(end));
         let unknown: Vec<usize> = unknown.filter(is_outside_citations).collect();
         rewrite(text, &cited, &unknown, has_footnotes, |citation| {
-            let key = (citation.words.to_owned(), citation.credits.clone(), citation.form);
+            let key = (
+                citation.words.to_owned(),
+                citation.credits.clone(),
+                citation.form,
+                line_in_label(citation.label[0]),
+            );
             let known = self.results.get(&key).cloned();
             let mut quote = known.unwrap_or_else(|| self.verify_citation(citation));
             self.results.insert(key, quote.clone());
-            quote.document = document_label(citation).or(quote.document);
+            if !matches!(quote.source, Some(QuoteSource::Page | QuoteSource::File)) {
+                quote.document = document_label(citation).or(quote.document);
+            }
             Some(quote)
         })
     }
@@ -162,10 +179,20 @@ impl<'a> QuoteVerifier<'a> {
             return failed(Some("not checked: too short to mean anything".to_owned()));
         }
 
+        // A snapshot may be huge, so a file that no seat has opened is searched only if it is named.
+        let named_files = match &citation.credits[..] {
+            [CitedSource::Document(name)] => self.transcript.texts.files_named(name),
+            _ => Vec::new(),
+        };
+        let named_files: Vec<_> =
+            named_files.into_iter().map(|it| searchable(it, QuoteSource::File)).collect();
+        let in_named_files =
+            named_files.iter().filter_map(|(author, text)| Some((*author, text.find(&needles)?)));
         let occurrences: Vec<(QuotableAuthor, QuoteLocation)> = self
             .sources
             .iter()
             .filter_map(|(author, text)| Some((*author, text.find(&needles)?)))
+            .chain(in_named_files)
             .collect();
         // A seat that repeats earlier words in a block quote is not their author.
         let is_repeated = |index: usize| {
@@ -196,9 +223,13 @@ impl<'a> QuoteVerifier<'a> {
             (Some((author, passage)), _) => {
                 let (turn, source, document) = match author {
                     QuotableAuthor::Seat(turn) => (Some(turn.number), None, None),
-                    QuotableAuthor::Document(it) => {
-                        (None, Some(QuoteSource::Context), it.name.clone())
+                    QuotableAuthor::Document(it, QuoteSource::File)
+                        if let Some(cited) = line_in_label(citation.label[0]) =>
+                    {
+                        let line = crate::sources::true_line(it, passage, &needles, cited);
+                        (None, Some(QuoteSource::File), Some(format!("{}:{line}", it.title())))
                     }
+                    QuotableAuthor::Document(it, source) => (None, Some(*source), it.name.clone()),
                     QuotableAuthor::Other(source) => (None, Some(*source), None),
                 };
                 // For the saved background text about a person or the team, only the quoted words
@@ -218,10 +249,13 @@ impl<'a> QuoteVerifier<'a> {
                     ..CheckedQuotation::default()
                 }
             }
+            (None, _) if let Some(reason) = self.missing_from_page(citation) => {
+                failed(Some(reason.to_owned()))
+            }
             (None, Some((author, _))) => {
                 let origin = match author {
                     QuotableAuthor::Seat(turn) => self.transcript.cite(turn.number),
-                    QuotableAuthor::Document(document) => document.title().to_owned(),
+                    QuotableAuthor::Document(document, _) => document.title().to_owned(),
                     QuotableAuthor::Other(source) => source.describe().to_owned(),
                 };
                 failed(Some(format!("not found where it is cited: the words are from {origin}")))
@@ -232,6 +266,19 @@ impl<'a> QuoteVerifier<'a> {
             (None, None) if names_document => failed(Some("not found in the document".to_owned())),
             (None, None) => failed(None),
         }
+    }
+
+    /// Returns why a citation of a web page failed, or `None` if it cites something else.
+    fn missing_from_page(&self, citation: &CitationToVerify) -> Option<&'static str> {
+        let [CitedSource::Document(url)] = &citation.credits[..] else { return None };
+        let is_page = |(author, _): &(QuotableAuthor, _)| matches!(author, QuotableAuthor::Document(it, _) if matches_document_name(it, url));
+        let was_read = self.sources.iter().any(is_page);
+        let reason = if was_read {
+            "not found in the saved page"
+        } else {
+            "not checked: no seat read that page"
+        };
+        protocol::is_web_address(url).then_some(reason)
     }
 
     fn turn_of(&self, credit: &CitedSource) -> Option<&'a Turn> {
@@ -250,7 +297,11 @@ impl<'a> QuoteVerifier<'a> {
             // that "we can move by May"`.
             (_, CitedSource::Seat(_)) => citation.form == QuotationSyntax::Plain,
             (QuotableAuthor::Other(QuoteSource::Verdict), _) => *credit == CitedSource::Verdict,
-            (QuotableAuthor::Document(document), CitedSource::Document(name)) => {
+            // A web page is nobody's words but its own, whatever else the citation would fit.
+            (QuotableAuthor::Document(page, QuoteSource::Page), _) => {
+                matches!(credit, CitedSource::Document(name) if name != ANY_DOCUMENT && matches_document_name(page, name))
+            }
+            (QuotableAuthor::Document(document, _), CitedSource::Document(name)) => {
                 matches_document_name(document, name)
             }
             (_, CitedSource::Document(name)) => name == ANY_DOCUMENT,

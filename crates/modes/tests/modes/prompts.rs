@@ -82,9 +82,22 @@ fn adversarial_debate() {
 #[test]
 fn critique_with_tools() {
     let request = json!({"mode": "critique", "rounds": 2, "tools": true, "shared_sandbox": true});
-    let seat_tools =
-        SeatTools { search: true, workspace: Some("/work".into()), readable: vec!["/src".into()] };
-    insta::assert_snapshot!(everything_sent(request, &seat_tools));
+    let seat_tools = SeatTools {
+        workspace: Some("/work".into()),
+        readable: vec!["/src".into()],
+        ..look_up_tools()
+    };
+    insta::assert_snapshot!(everything_sent(request, &SeatTools { files: false, ..seat_tools }));
+}
+
+fn look_up_tools() -> SeatTools {
+    SeatTools { search: true, pages: true, files: true, max_look_ups: 25, ..SeatTools::default() }
+}
+
+#[test]
+fn council_with_look_ups() {
+    let request = json!({"mode": "council", "agents": 2, "rebuttal": "never", "web": true});
+    insta::assert_snapshot!(everything_sent(request, &look_up_tools()));
 }
 
 #[test]

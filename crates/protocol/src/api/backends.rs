@@ -9,6 +9,25 @@ use utoipa::ToSchema;
 use crate::{Price, string_enum, text::grouped};
 
 string_enum! {
+    /// A search service, which serves every seat.
+    SearchServiceKind, "a search service" {
+        Searxng = "searxng",
+        Brave = "brave",
+        Tavily = "tavily",
+    }
+}
+
+impl SearchServiceKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Searxng => "SearXNG",
+            Self::Brave => "Brave",
+            Self::Tavily => "Tavily",
+        }
+    }
+}
+
+string_enum! {
     /// The program or the service behind a backend.
     BackendKind, "a kind of backend" {
         Anthropic = "anthropic",

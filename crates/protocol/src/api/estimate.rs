@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Seat, api::BackgroundScope, text::count};
+use crate::{Agent, Seat, UnreviewedFile, api::BackgroundScope, text::count};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -21,6 +21,24 @@ pub struct CostEstimate {
     pub private: bool,
     /// Warnings to show before the session starts. None of them prevents it from starting.
     pub warnings: Vec<String>,
+    /// Sentences about what the seats can look up, such as where their search queries go.
+    pub look_ups: Vec<String>,
+    /// What a review would send to its seats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewMaterial>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct ReviewMaterial {
+    /// The changed files that would be sent.
+    pub files: Vec<String>,
+    /// The changed files that the last review has read as they are now.
+    pub unchanged: Vec<String>,
+    /// The changed files that would not be sent, each with the reason.
+    pub unread: Vec<UnreviewedFile>,
+    /// What else the seats would be sent or could read, such as `the commit messages`.
+    pub also: Vec<String>,
 }
 
 /// A range of costs in US dollars, from short replies to long replies with much thinking. The real
@@ -45,6 +63,9 @@ impl CostEstimate {
         let unpriced: std::collections::BTreeSet<String> =
             unpriced.map(|seat| seat.agent.to_string()).collect();
         let unpriced = Vec::from_iter(unpriced).join(" and ");
+        if self.calls == 0 && self.review.is_some() {
+            return "No model would be called.".to_owned();
+        }
         let calls = count(self.calls.into(), "model call");
         match (self.cost_usd.filter(|cost| cost.high > 0.0), unpriced.is_empty()) {
             (Some(cost), true) => format!("Up to {calls}, for {cost}."),

@@ -17,6 +17,7 @@ pub mod runner;
 pub mod steering;
 pub(crate) mod stream;
 pub mod study;
+mod uploads;
 pub mod webhooks;
 
 pub use self::{
@@ -25,4 +26,5 @@ pub use self::{
         SavedBackgroundText, SessionIds,
     },
     stream::HEARTBEAT,
+    uploads::{FolderListing, MissingFiles, PageRequest},
 };

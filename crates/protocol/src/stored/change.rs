@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Finding;
+use crate::{Finding, SessionId};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -13,10 +13,30 @@ pub struct Change {
     /// The branch under review. Reviews of the same branch share their findings. Any text after an
     /// `@` names the repository.
     pub branch: Option<String>,
-    /// The text of `REVIEW.md`.
+    /// The repository's rules for reviewers, such as its `REVIEW.md`, as they were before the change.
     pub guidance: Option<String>,
-    /// The digest of a zip of the repository's files as they are after the change under review.
+    /// The messages of the commits under review.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub commit_messages: String,
+    /// The id of the stored files of the repository, as they are after the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<String>,
+    /// The digest of a zip that holds those files instead, in a review of database schema 17 or
+    /// earlier.
     pub archive: Option<String>,
+    /// Whether seats are given tools with which to read and search `snapshot`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_searchable: bool,
+    /// Sentences about how the change was read, such as which files `snapshot` lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// A digest of the seats, the focus and everything else that steers the review. A later review
+    /// skips the files that this one read only if it has the same digest.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub settings_digest: String,
+    /// The finished review that has already read the files whose `part` is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_before: Option<SessionId>,
     /// The findings of earlier reviews, in the state that they had when this review started.
     pub earlier: Vec<Finding>,
     /// An obsolete field that is always empty. Data from database schema version 11 or earlier has
@@ -56,8 +76,11 @@ pub struct ChangedFile {
     pub notes: Vec<String>,
     pub hunks: Vec<Hunk>,
     /// The part of the change that the file belongs to, counting from 1. One model call reads one
-    /// part.
+    /// part. It is 0 for a file that is not read again, because it is the same as in an earlier review.
     pub part: u32,
+    /// A hash of the whole file as it is after the change, if the review has it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub digest: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -93,6 +116,9 @@ impl Change {
     /// are kept apart from those of the branch's code.
     pub const DOCUMENTS_SUFFIX: &str = " files";
 
+    /// The names of the files that hold a repository's rules for reviewers.
+    pub const RULE_FILES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
+
     pub fn parts(&self) -> u32 {
         self.files.iter().map(|file| file.part).max().unwrap_or(1).max(1)
     }
@@ -106,6 +132,12 @@ impl Change {
     /// Whether the change consists of whole files rather than a diff.
     pub fn is_whole_files(&self) -> bool {
         !self.files.is_empty() && self.files.iter().all(ChangedFile::is_document)
+    }
+
+    /// Returns the distinct paths of the files that an earlier review has read as they are now.
+    pub fn paths_read_before(&self) -> std::collections::BTreeSet<&str> {
+        let files = self.files.iter().filter(|file| self.read_before.is_some() && file.part == 0);
+        files.map(|file| &*file.path).collect()
     }
 
     /// Returns the distinct paths of the changed files.

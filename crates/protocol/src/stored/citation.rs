@@ -8,9 +8,18 @@ use crate::text::headline;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum Citation {
-    /// A quotation that the turn attributes to one of the user's documents.
+    /// A quotation that the turn attributes to a document, a file or a web page.
     Document {
         document: String,
+        /// The file's name or path, unless the source is a web page.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        file: Option<String>,
+        /// The address, if the source is a web page.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        url: Option<String>,
+        /// The line at which the quotation is, if the turn cites a line.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        line: Option<u32>,
         quote: String,
         found: bool,
         /// The page number, if the document is a PDF.
@@ -21,11 +30,11 @@ pub enum Citation {
     },
     Link {
         url: String,
-        /// Whether the URL appears in the seat's own tool results or in the user's input. The URL
-        /// is never fetched.
+        /// Whether the URL appears in the seat's own tool results or in the user's input. That does
+        /// not show that the page supports the point.
         seen: bool,
     },
-    /// A path that the turn names, and that is not among the files that the seats read.
+    /// A path, or a path and a line, that the turn names and that the session's files do not have.
     File {
         file: String,
         found: bool,
@@ -47,9 +56,10 @@ impl Citation {
     /// Describes the cited source on one line.
     pub fn subject(&self) -> String {
         match self {
-            Self::Document { document, quote, page, .. } => {
+            Self::Document { document, quote, page, line, .. } => {
                 let page = page.map(|page| format!(", page {page}")).unwrap_or_default();
-                format!("{document}{page}: “{}”", headline(quote, 200))
+                let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+                format!("{document}{line}{page}: “{}”", headline(quote, 200))
             }
             Self::Link { url, .. } => headline(url, 200),
             Self::File { file, .. } => headline(file, 200),
@@ -58,6 +68,8 @@ impl Citation {
 
     pub fn outcome(&self) -> &'static str {
         match self {
+            Self::Document { found: true, url: Some(_), .. } => "found in the saved page",
+            Self::Document { found: false, url: Some(_), .. } => "not found in a saved page",
             Self::Document { found: true, .. } => "found in the document",
             Self::Document { found: false, .. } => "not found in the document",
             Self::File { found: true, .. } => "among the files that were read",

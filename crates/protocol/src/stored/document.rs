@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    SessionId,
+    SessionId, SnapshotFile,
     text::{count, grouped, tokens},
 };
 
@@ -25,6 +25,13 @@ pub struct Document {
     /// The document's images: the file itself if it is an image, or its scanned pages.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// In a request, the files of a folder. They are put in the prompt if they fit. Otherwise the
+    /// seats get an outline, and tools with which to read them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<SnapshotFile>,
+    /// In a session, the id of the stored files that this document's text is an outline of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<String>,
 }
 
 /// A PNG, JPEG, GIF or WebP image. A request supplies the image's bytes, and a session stores its
@@ -56,6 +63,16 @@ impl Document {
         self.single_word()?.strip_prefix(Self::SESSION_PREFIX)
     }
 
+    /// Returns the web address if the document consists only of one, and so asks for that page.
+    pub fn page_reference(&self) -> Option<&str> {
+        self.single_word().filter(|word| crate::is_web_address(word))
+    }
+
+    /// Returns the address that the document was read from, if it is a web page.
+    pub fn url(&self) -> Option<&str> {
+        self.name.as_deref().filter(|name| crate::is_web_address(name))
+    }
+
     /// Returns the document's text if it looks like a full or short session id.
     pub fn possible_session_id(&self) -> Option<&str> {
         let is_short_id = |word: &str| word.len() == 6 && word.chars().all(char::is_alphanumeric);
@@ -81,16 +98,27 @@ impl Document {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.text.trim().is_empty() && self.unread.is_empty() && self.images.is_empty()
+        self.text.trim().is_empty()
+            && self.unread.is_empty()
+            && self.images.is_empty()
+            && self.files.is_empty()
     }
 
     /// Estimates the number of tokens that the document takes in a prompt.
     pub fn tokens(&self) -> u64 {
-        tokens(&self.text) + IMAGE_TOKENS * self.images.len() as u64
+        let files = self.files.iter().filter_map(|file| file.text.as_deref());
+        tokens(&self.text)
+            + files.map(tokens).sum::<u64>()
+            + IMAGE_TOKENS * self.images.len() as u64
     }
 
     /// Describes the document's size, such as `2 images, about 3,100 tokens`.
     pub fn size(&self) -> String {
+        if !self.files.is_empty() {
+            let bytes = self.files.iter().map(SnapshotFile::sent_bytes).sum::<usize>();
+            let files = count(self.files.len() as u64, "file");
+            return format!("{files}, {} of text", crate::text::size(bytes as u64));
+        }
         let images = match self.images.len() {
             0 => String::new(),
             images => format!("{}, ", count(images as u64, "image")),

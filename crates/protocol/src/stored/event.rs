@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Agent, Budget, CheckedQuotation, Document, Failure, Finding, SeatId, SessionId, SessionSpec,
-    SessionState, Turn, Usage, Verdict, WorkspaceSnapshot, string_enum,
+    Agent, Budget, CheckedQuotation, Document, Failure, Finding, SavedPage, SeatId, SessionId,
+    SessionSpec, SessionState, Turn, Usage, Verdict, WebSearch, WorkspaceSnapshot, string_enum,
 };
 
 string_enum! {
@@ -85,6 +85,17 @@ pub enum Event {
     FilesSaved {
         workspace: String,
         snapshot: WorkspaceSnapshot,
+    },
+    /// A seat searched the web. `usage` is present if the search was paid for by itself.
+    Searched {
+        seat: SeatId,
+        search: WebSearch,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        usage: Option<Usage>,
+    },
+    /// A seat read a web page, whose text is now stored with the session.
+    PageSaved {
+        page: SavedPage,
     },
     Verdict {
         verdict: Box<Verdict>,
@@ -174,6 +185,7 @@ impl Event {
             Self::TurnFailed { seat, usage, .. } | Self::Summarised { seat, usage, .. } => {
                 Some((seat, usage))
             }
+            Self::Searched { seat, usage, .. } => Some((seat, usage.as_ref()?)),
             _ => None,
         }
     }
@@ -202,6 +214,11 @@ impl Event {
         if let Self::FilesSaved { snapshot, .. } = self {
             return snapshot.files.iter().map(|file| (&*file.digest, &*file.path)).collect();
         }
+        if let Self::PageSaved { page } = self
+            && !page.digest.is_empty()
+        {
+            return vec![(&page.digest, &page.url)];
+        }
         let images = self.documents().iter().flat_map(|document| &document.images);
         let archive = match self {
             Self::Created { spec } => {
@@ -211,6 +228,16 @@ impl Event {
         };
         let archive = archive.map(|digest| (digest, "the repository"));
         images.map(|image| (&*image.digest, &*image.label)).chain(archive).collect()
+    }
+
+    /// Returns the ids of the snapshots that the event gives to the seats.
+    pub fn snapshots(&self) -> impl Iterator<Item = &str> {
+        let repository = match self {
+            Self::Created { spec } => spec.change.as_ref().and_then(|it| it.snapshot.as_deref()),
+            _ => None,
+        };
+        let folders = self.documents().iter().filter_map(|document| document.snapshot.as_deref());
+        folders.chain(repository)
     }
 
     /// Returns the text of the event that is indexed for search, excluding its documents.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{LogEntry, SessionId, archive::TurnComment};
+use crate::{LogEntry, SessionId, SnapshotFile, archive::TurnComment};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionExport {
@@ -32,6 +32,10 @@ pub struct SessionExport {
     pub events: Vec<LogEntry>,
     /// The session's comments, with ids that count from 1.
     pub comments: Vec<TurnComment>,
+    /// The files of each snapshot that the events name, by its id. For a finished review, these are
+    /// only the files that it changes and those that a seat opened.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub snapshots: BTreeMap<String, Vec<SnapshotFile>>,
     /// The contents of the seats' files, in base64, by digest.
     pub files: BTreeMap<String, String>,
 }
@@ -58,6 +62,7 @@ impl SessionExport {
             outcome_note: None,
             events,
             comments: Vec::new(),
+            snapshots: BTreeMap::new(),
             files: BTreeMap::new(),
         }
     }

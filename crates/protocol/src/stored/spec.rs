@@ -114,6 +114,9 @@ pub struct SessionSpec {
     pub interactive: bool,
     pub budget: Budget,
     pub tools: Option<ToolGrant>,
+    /// Whether the request asked for every seat to search and read the web.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub web: bool,
     pub label: Option<String>,
     /// The retry limit for this session, which applies if it is lower than `limits.retries`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -185,6 +188,12 @@ impl SessionSpec {
             }
         }
         backends
+    }
+
+    /// Whether the session's network is closed. A search query could leak data, so such a session
+    /// has no web tools either.
+    pub fn is_offline(&self) -> bool {
+        self.tools.as_ref().is_some_and(|tools| tools.network == Network::None)
     }
 
     /// The name of the workspace that `seat` writes in, if its files are kept.

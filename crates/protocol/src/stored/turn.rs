@@ -35,6 +35,9 @@ pub struct Turn {
     pub from_user: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut: Option<Truncation>,
+    /// Whether the seat was meant to have tools, but its model could not call any.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tools_refused: bool,
     pub usage: Usage,
 }
 
@@ -71,7 +74,9 @@ impl Turn {
     pub fn cautions(&self) -> impl Iterator<Item = &'static str> + use<> {
         let vote =
             self.unreadable_vote.then_some("Its vote could not be read, and is not counted.");
-        self.cut.map(Truncation::explain).into_iter().chain(vote)
+        let tools =
+            self.tools_refused.then_some("It could not call tools, so it looked nothing up.");
+        self.cut.map(Truncation::explain).into_iter().chain(vote).chain(tools)
     }
 
     /// Creates a turn that has only its text, with every optional field empty.
@@ -94,6 +99,7 @@ impl Turn {
             review: None,
             from_user: false,
             cut: None,
+            tools_refused: false,
             usage,
         }
     }
@@ -151,6 +157,12 @@ string_enum! {
         Command = "command",
         Search = "search",
         File = "file",
+        /// The reading of a web page.
+        Page = "page",
+        /// A search of the session's files.
+        FileSearch = "grep",
+        /// A listing of the session's files.
+        Listing = "list",
         /// An intermediate remark before the reply, such as "Let me check."
         Remark = "remark",
         #[serde(other)]
@@ -168,6 +180,18 @@ pub struct ToolUse {
     /// The step's output. Absent while the step is running.
     pub output: Option<String>,
     pub failed: bool,
+}
+
+impl ToolUse {
+    /// Returns the path that this step read, without its range of lines, if it read a file.
+    pub fn opened_file(&self) -> Option<&str> {
+        if self.kind != ToolKind::File || self.failed {
+            return None;
+        }
+        let is_range = |text: &str| text.chars().all(|c| c.is_ascii_digit() || c == '-');
+        let with_range = self.input.rsplit_once(':').filter(|(_, lines)| is_range(lines));
+        Some(with_range.map_or(&self.input, |(path, _)| path))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -255,6 +255,10 @@ string_enum! {
         FollowUp = "follow_up",
         Verdict = "verdict",
         Background = "background",
+        /// A web page that a seat read.
+        Page = "page",
+        /// A file that the seats could read with their tools.
+        File = "file",
     }
 }
 
@@ -267,6 +271,8 @@ impl QuoteSource {
             Self::FollowUp => "a follow-up",
             Self::Verdict => "an earlier answer",
             Self::Background => "the saved background",
+            Self::Page => "a saved page",
+            Self::File => "a file",
         }
     }
 }

@@ -116,7 +116,7 @@ impl SearchableFileLines {
     }
 
     fn from_hunks(file: &ChangedFile, side: DiffSideOrWholeFile, other_sides_mark: char) -> Self {
-        let mut listing = Self::empty(side, Some(file.part));
+        let mut listing = Self::empty(side, Some(file.part).filter(|part| *part > 0));
         for hunk in &file.hunks {
             let mut new_number = hunk.new_start;
             for line in hunk.lines() {

@@ -163,7 +163,7 @@ fn key_findings(change: &Change) -> Vec<Finding> {
                         .to_owned(),
                 found_by_code: true,
                 new: true,
-                part: file.part,
+                part: file.part.max(1),
                 ..Finding::default()
             };
             let place = FindingLocation {

@@ -92,15 +92,18 @@ impl ReviewResults {
         parts.join("\n\n")
     }
 
-    /// Returns a sentence that names the reviewed commit, or `None` if the change was not read from
-    /// git.
+    /// Returns a paragraph that names the reviewed commit and gives the review's notes, or `None`
+    /// if there is neither.
     pub fn subject(&self) -> Option<String> {
-        let commit = clip(self.commit.as_deref()?, 12);
-        Some(if self.uncommitted {
-            format!("Reviewed with uncommitted changes, on top of commit {commit}.")
-        } else {
-            format!("Reviewed at commit {commit}.")
-        })
+        let commit = self.commit.as_deref().map(|commit| clip(commit, 12)).map(|commit| {
+            if self.uncommitted {
+                format!("Reviewed with uncommitted changes, on top of commit {commit}.")
+            } else {
+                format!("Reviewed at commit {commit}.")
+            }
+        });
+        let sentences: Vec<&str> = commit.iter().chain(&self.notes).map(String::as_str).collect();
+        (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 
     /// Returns a Markdown list item for each file that was not read.

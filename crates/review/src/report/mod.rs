@@ -11,8 +11,8 @@ use std::{
 };
 
 use protocol::{
-    Event, Finding, FindingStatus, SeatId, SessionState, Severity, UnreviewedFile,
-    text::{abridge, count},
+    Change, Event, Finding, FindingStatus, SeatId, SessionState, Severity, UnreviewedFile,
+    text::{abridge, count, list},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -35,6 +35,8 @@ pub struct ReviewResults {
     /// the `--fail-on` check.
     pub unfinished: Vec<String>,
     pub remarks: Vec<ReplyThatReportedNothing>,
+    /// Sentences about how the review was done, such as which files an earlier review had read.
+    pub notes: Vec<String>,
     /// The number of files that at least one seat has read.
     pub files_read: usize,
     pub commit: Option<String>,
@@ -76,6 +78,8 @@ pub struct ReviewReport {
     /// One sentence for each reason why the review is incomplete.
     pub unfinished: Vec<String>,
     pub remarks: Vec<ReplyThatReportedNothing>,
+    /// Sentences about how the review was done, such as which files an earlier review had read.
+    pub notes: Vec<String>,
     /// The review's outcome at each `--fail-on` severity threshold, keyed by `high`, `medium` and
     /// `low`.
     pub gate: BTreeMap<String, MergeGateOutcome>,
@@ -95,11 +99,12 @@ impl From<ReviewResults> for ReviewReport {
             unread,
             unfinished,
             remarks,
+            notes,
             commit,
             uncommitted,
             ..
         } = review;
-        Self { findings, set_aside, unread, unfinished, remarks, gate, commit, uncommitted }
+        Self { findings, set_aside, unread, unfinished, remarks, notes, gate, commit, uncommitted }
     }
 }
 
@@ -127,6 +132,7 @@ impl ReviewResults {
             digest: change.digest.clone(),
             ..Self::default()
         };
+        review.add_notes(session);
         review.add_turns(session);
         review.add_gaps(session, &ledger);
         review
@@ -199,6 +205,38 @@ impl ReviewResults {
 
     pub fn name_of(&self, seat: &SeatId) -> String {
         self.names.get(seat).cloned().unwrap_or_else(|| seat.to_string())
+    }
+
+    fn add_notes(&mut self, session: &BorrowedReviewTranscript) {
+        let change = session.change;
+        if let Some(earlier) = &change.read_before {
+            let skipped = change.paths_read_before().len();
+            let earlier = earlier.short();
+            self.notes.push(if skipped == change.paths().len() {
+                format!("No file has changed since review {earlier}, so none was read again. To read them anyway, use --again.")
+            } else {
+                format!("Only the files that have changed since review {earlier} were read again. That left out {}.", count(skipped as u64, "file"))
+            });
+        }
+        let is_rule_file =
+            |path: &&str| Change::RULE_FILES.contains(&path.rsplit('/').next().unwrap_or_default());
+        if let Some(path) = change.paths().into_iter().find(is_rule_file) {
+            self.notes.push(format!(
+                "The change edits {path}. Its new rules apply only to later changes."
+            ));
+        }
+        self.notes.extend(change.notes.clone());
+        let without_tools: BTreeSet<String> = session
+            .turns()
+            .filter(|turn| turn.tools_refused)
+            .map(|turn| self.name_of(&turn.seat))
+            .collect();
+        if !without_tools.is_empty() {
+            self.notes.push(format!(
+                "{} could not call tools, and so saw only the diff.",
+                list(&Vec::from_iter(without_tools))
+            ));
+        }
     }
 
     /// Adds what is recorded only in the turns in which seats look for faults: their remarks and,

@@ -6,12 +6,13 @@ use std::{
 };
 
 use protocol::{
-    Change, ConfiguredLimits, Document, Finding, InvalidInput, LocalChangeUpload, text::clip,
+    Change, ConfiguredLimits, Document, Finding, InvalidInput, LocalChangeUpload, Request,
+    text::clip,
 };
 
 use super::{
-    GitChangeSelection, GitRepository, TemporaryGitRepository, add_document, add_patch,
-    mask_secrets_and_validate, unread,
+    FileSelection, GitChangeSelection, GitRepository, SnapshotScope, TemporaryGitRepository,
+    add_document, add_patch, invalid_diff, mask_secrets_and_validate, unread,
 };
 
 const MAX_BRANCH_BYTES: usize = 150;
@@ -19,10 +20,35 @@ const MAX_BRANCH_BYTES: usize = 150;
 /// Where a local change is read from.
 pub enum ChangeSource {
     Git(GitChangeSelection),
-    /// Patches, each as its name and its text.
-    Patches(Vec<(String, String)>),
+    /// Patches, each as its name and its bytes.
+    Patches(Vec<(String, Vec<u8>)>),
     /// Whole files, each named by its path relative to the folder where the command is run.
     Files(Vec<Document>),
+}
+
+/// The options of a review that decide what is read from the user's files.
+pub struct ReviewScope {
+    /// The branch name that the user has given, if any.
+    pub branch: Option<String>,
+    pub files: FileSelection,
+    pub snapshot: SnapshotScope,
+}
+
+impl ReviewScope {
+    pub fn of(request: &Request) -> Result<Self, InvalidInput> {
+        let snapshot = if request.tools {
+            SnapshotScope::Everything
+        } else if request.diff_only {
+            SnapshotScope::Neighbours
+        } else {
+            SnapshotScope::Text
+        };
+        Ok(Self {
+            branch: request.branch.clone(),
+            files: FileSelection::new(&request.include, &request.exclude)?,
+            snapshot,
+        })
+    }
 }
 
 /// A change that has been read from local files, cleared of secrets and found to be within the
@@ -42,8 +68,9 @@ pub struct LocalChange {
     /// change does not touch.
     pub is_of_branch: bool,
     snapshot: Option<TemporaryGitRepository>,
-    /// Whether the change was read from git. Otherwise the git snapshot exists only to give a copy
-    /// of the repository to seats with tools.
+    scope: SnapshotScope,
+    /// Whether the change was read from git. Otherwise the git snapshot exists only to let seats
+    /// read the repository.
     is_from_git: bool,
     /// Whether the working tree may be newer than the version of the repository that is being
     /// reviewed.
@@ -52,12 +79,10 @@ pub struct LocalChange {
 
 impl LocalChange {
     /// Reads the change, masks its secrets and validates it against the limits.
-    /// `branch` is the branch name that the user has given, if any.
     pub fn read(
         folder: &Path,
         source: ChangeSource,
-        branch: Option<String>,
-        has_tools: bool,
+        ReviewScope { branch, files: file_selection, snapshot: scope }: ReviewScope,
         limits: &ConfiguredLimits,
     ) -> Result<Self, InvalidInput> {
         let repository = match (GitRepository::find(folder), &source) {
@@ -73,9 +98,11 @@ impl LocalChange {
         let root = repository.as_ref().map_or(folder, |repository| &repository.root).to_owned();
         let name =
             branch.or_else(|| Some(repository.as_ref()?.branch(&selection))).unwrap_or_default();
-        let snapshot = repository.as_ref().filter(|_| is_from_git || has_tools);
-        let snapshot =
-            snapshot.map(|it| TemporaryGitRepository::take(it, &selection, limits)).transpose()?;
+        let snapshot = match &repository {
+            Some(repository) => take_snapshot(repository, &source, &selection, scope, limits)?,
+            None => None,
+        };
+        let is_diff_only = scope == SnapshotScope::Neighbours;
 
         let mut checkout = LocalChangeUpload::default();
         let mut images = Vec::new();
@@ -83,12 +110,17 @@ impl LocalChange {
             ChangeSource::Git(_) => {
                 checkout.title = selection.describe(&name);
                 if let Some(snapshot) = &snapshot {
-                    snapshot.add_to(&mut checkout, limits)?;
+                    snapshot.add_to(&mut checkout, &file_selection, !is_diff_only, limits)?;
+                    if !is_diff_only {
+                        checkout.commit_messages = snapshot.commit_messages();
+                    }
                 }
             }
             ChangeSource::Patches(patches) => {
-                for (name, text) in &patches {
-                    add_patch(&mut checkout, name, text, limits)?;
+                for (name, bytes) in &patches {
+                    let (text, notes) = documents::patch_text_and_notes(bytes);
+                    checkout.notes.extend(notes);
+                    add_patch(&mut checkout, name, &text, limits)?;
                 }
             }
             ChangeSource::Files(documents) => {
@@ -100,7 +132,20 @@ impl LocalChange {
                 }
             }
         }
-        checkout.guidance = GitRepository::guidance_in(&root, limits)?;
+        file_selection.apply(&mut checkout);
+        let rule_files = if is_diff_only { &Change::RULE_FILES[..1] } else { &Change::RULE_FILES };
+        let changed: BTreeSet<&str> =
+            checkout.files.iter().map(|file| file.path.as_str()).collect();
+        checkout.guidance = match (&repository, snapshot.as_ref().filter(|_| is_from_git)) {
+            (Some(repository), Some(snapshot)) => snapshot
+                .base_commit()
+                .and_then(|base| repository.rules(base, rule_files, &changed, &BTreeSet::new())),
+            // A patch may already be committed, so the rules that it touches are not trusted.
+            (Some(repository), None) => repository
+                .commit("HEAD")
+                .and_then(|head| repository.rules(&head, rule_files, &changed, &changed)),
+            (None, _) => rules_in_folder(folder, limits)?,
+        };
         if let Some(repository) = &repository {
             leave_out_filtered(&mut checkout, &mut images, repository)?;
         }
@@ -121,21 +166,21 @@ impl LocalChange {
             root,
             is_of_branch,
             snapshot,
+            scope,
             is_from_git,
             may_be_superseded: !is_newest,
         })
     }
 
-    /// Returns a zip of the files in which findings' lines are searched for. It also records in
-    /// `self.checkout` which files of the `earlier` findings have been deleted, and which differ in
-    /// a working tree that may be newer than the reviewed state.
-    pub fn archive(
+    /// Lists the repository's files in `self.checkout`, without their contents. It also records
+    /// which files of the `earlier` findings have been deleted, and which differ in a working tree
+    /// that may be newer than the reviewed state.
+    pub fn list_files(
         &mut self,
         earlier: &[Finding],
-        has_tools: bool,
         limits: &ConfiguredLimits,
-    ) -> Result<Option<Vec<u8>>, InvalidInput> {
-        let Some(snapshot) = &self.snapshot else { return Ok(None) };
+    ) -> Result<(), InvalidInput> {
+        let Some(snapshot) = &self.snapshot else { return Ok(()) };
         let places =
             earlier.iter().flat_map(|it| it.places.iter().cloned().chain([it.first_place()]));
         let mut requested: BTreeSet<String> = places.map(|place| place.file).collect();
@@ -146,8 +191,57 @@ impl LocalChange {
             self.checkout.superseded = snapshot.differing(&requested)?;
         }
         requested.extend(self.checkout.files.iter().map(|file| file.path.clone()));
-        snapshot.archive((!has_tools).then_some(&requested), limits).map(Some)
+        let (files, note) = snapshot.list_files(&requested, self.scope, limits)?;
+        self.checkout.snapshot = files;
+        self.checkout.notes.extend(note);
+        Ok(())
     }
+
+    /// Reads the contents of the listed files at `indexes`, which are those not yet uploaded.
+    pub fn read_files(&mut self, indexes: &[usize]) -> Result<(), InvalidInput> {
+        let Some(snapshot) = &self.snapshot else { return Ok(()) };
+        snapshot.add_contents(&mut self.checkout.snapshot, indexes, self.scope)
+    }
+}
+
+/// Captures the state of the repository that goes with `source`, if the review needs one.
+fn take_snapshot(
+    repository: &GitRepository,
+    source: &ChangeSource,
+    selection: &GitChangeSelection,
+    scope: SnapshotScope,
+    limits: &ConfiguredLimits,
+) -> Result<Option<TemporaryGitRepository>, InvalidInput> {
+    let take = |with_untracked| {
+        TemporaryGitRepository::take(repository, selection, with_untracked, limits)
+    };
+    Ok(match (source, scope) {
+        (ChangeSource::Git(_), _) | (_, SnapshotScope::Everything) => Some(take(true)?),
+        (_, SnapshotScope::Neighbours) => None,
+        // The user named only these files, so untracked ones stay on the machine. The review can
+        // do without the repository if that cannot be read.
+        (ChangeSource::Files(_), SnapshotScope::Text) => take(false).ok(),
+        // A patch that is not applied here may be about quite different code.
+        (ChangeSource::Patches(patches), SnapshotScope::Text) => take(false)
+            .ok()
+            .filter(|snapshot| patches.iter().all(|(_, patch)| snapshot.contains_patch(patch))),
+    })
+}
+
+/// Returns the `REVIEW.md` of a folder that is not in a repository. A symbolic link is not followed,
+/// since it could lead anywhere.
+fn rules_in_folder(
+    folder: &Path,
+    limits: &ConfiguredLimits,
+) -> Result<Option<String>, InvalidInput> {
+    let name = Change::RULE_FILES[0];
+    let path = folder.join(name);
+    if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+        return Ok(None);
+    }
+    let bytes = documents::read_with_limit(&path, limits.text_bytes, "text_bytes");
+    let bytes = bytes.map_err(|reason| invalid_diff(format!("{name}: {reason}.")))?;
+    Ok(documents::decode(&bytes).filter(|text| !text.trim().is_empty()))
 }
 
 fn named_from_root(mut document: Document, folder: &Path, root: &Path) -> Document {
@@ -165,14 +259,12 @@ fn leave_out_filtered(
     images: &mut Vec<Document>,
     repository: &GitRepository,
 ) -> Result<(), InvalidInput> {
-    let mut paths: Vec<String> = checkout.files.iter().map(|file| file.path.clone()).collect();
-    paths.push(GitRepository::GUIDANCE.to_owned());
+    let paths: Vec<String> = checkout.files.iter().map(|file| file.path.clone()).collect();
     let filtered = repository.filtered(paths.iter().map(String::as_bytes))?;
     for file in checkout.files.extract_if(.., |file| filtered.contains(file.path.as_bytes())) {
         checkout.unread.push(unread::filtered(file.path));
     }
     unread::distrust_new_filters(checkout);
     images.retain(|image| !filtered.contains(image.title().as_bytes()));
-    checkout.guidance.take_if(|_| filtered.contains(GitRepository::GUIDANCE.as_bytes()));
     Ok(())
 }

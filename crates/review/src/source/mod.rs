@@ -2,11 +2,12 @@
 //! to a [`LocalChangeUpload`], which has its secrets masked, and is validated against the limits and split into
 //! parts. A server reads only patches and documents, and never a user's files.
 
-mod archive;
 mod git;
 mod local;
 mod parts;
 mod patch;
+mod selection;
+mod unchanged;
 mod unread;
 
 use protocol::{
@@ -15,11 +16,14 @@ use protocol::{
 };
 
 pub use self::{
-    archive::RepositoryZip,
-    git::{GitChangeSelection, GitRepository, TemporaryGitRepository},
-    local::{ChangeSource, LocalChange},
+    git::{
+        GitChangeSelection, GitRepository, MAX_PATH_BYTES, SnapshotScope, TemporaryGitRepository,
+    },
+    local::{ChangeSource, LocalChange, ReviewScope},
     parts::split,
     patch::add_patch,
+    selection::FileSelection,
+    unchanged::{FinishedReview, skip_unchanged},
 };
 
 fn invalid_diff(message: impl Into<String>) -> InvalidInput {
@@ -52,9 +56,10 @@ pub fn add_document(
 ) -> Result<Option<Document>, InvalidInput> {
     let path = document.title().to_owned();
     if documents::is_patch(&path, document.text.as_bytes()) {
+        checkout.notes.extend(document.unread);
         return add_patch(checkout, &path, &document.text, limits).map(|()| None);
     }
-    let Document { name, text, unread, images } = document;
+    let Document { name, text, unread, images, .. } = document;
     checkout
         .unread
         .extend(unread.into_iter().map(|reason| unread::skipped_in_document(&path, reason)));
@@ -72,7 +77,7 @@ pub fn mask_secrets_and_validate(
     checkout: &mut LocalChangeUpload,
     limits: &ConfiguredLimits,
 ) -> Result<(), InvalidInput> {
-    let LocalChangeUpload { files, unread, guidance, .. } = checkout;
+    let LocalChangeUpload { files, unread, guidance, commit_messages, .. } = checkout;
     let paths = files.iter().map(|file| &file.path).chain(unread.iter().map(|it| &it.file));
     validate_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;
     let bytes = |file: &ChangedFile| {
@@ -97,6 +102,7 @@ pub fn mask_secrets_and_validate(
         hunk.text = masked.map(|(line, text)| format!("{}{text}\n", line.mark)).collect();
     }
     *guidance = guidance.as_deref().map(with_masked_keys);
+    *commit_messages = with_masked_keys(commit_messages);
 
     for path in
         files.iter_mut().map(|file| &mut file.path).chain(unread.iter_mut().map(|it| &mut it.file))

@@ -14,7 +14,7 @@ const DATA_EXTENSIONS: [&str; 13] = [
     ".svg", ".tsv", ".xml",
 ];
 
-fn has_source_name(path: &str) -> bool {
+pub(super) fn has_source_name(path: &str) -> bool {
     let extension =
         path.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
     // A `.ts` file is TypeScript far more often than it is video.

@@ -1,12 +1,12 @@
 use std::collections::BTreeSet;
 
 use modelrunner_review::source::{
-    GitChangeSelection, GitRepository, RepositoryZip, TemporaryGitRepository, add_patch,
-    mask_secrets_and_validate,
+    GitChangeSelection, GitRepository, TemporaryGitRepository, add_patch, mask_secrets_and_validate,
 };
 use protocol::{ConfiguredLimits, LocalChangeUpload};
+use serde_json::json;
 
-use crate::{TestFolder, outline};
+use crate::{TestFolder, default_files, outline};
 
 const EVERY_KIND: &str = r#"
     seq 30 >old.txt; echo gone >gone.txt; echo run >run.sh; printf 'a\0' >logo.png
@@ -104,52 +104,11 @@ fn nothing_that_a_repository_configures_is_run_and_it_cannot_hide_its_lines() {
         outline(&folder.read(&GitChangeSelection::Uncommitted)),
         ["a [] 1-1 1+2", "b: It has a git filter, such as git-crypt or LFS."]
     );
-    folder
-        .snapshot(&GitChangeSelection::Uncommitted)
-        .archive(None, &ConfiguredLimits::default())
-        .unwrap();
+    folder.upload(json!({"tools": true}), &ConfiguredLimits::default()).unwrap();
     assert_eq!(listing(), before);
     // Plain git does run the commands that this repository configures, so the check above is
     // meaningful.
     folder.sh("git status >/dev/null 2>&1; test -e .git/ran");
-}
-
-#[test]
-fn the_copy_has_no_ignored_files_links_or_secrets_and_keeps_to_its_limits() {
-    let folder = TestFolder::with_script(
-        "echo skip >.gitignore; echo x >skip; echo x >.env; ln -s /etc/hostname link; mkdir src
-         echo one >src/run; chmod +x src/run; printf 'ghp_%036d' 7 >notes.txt",
-    );
-    let snapshot = folder.snapshot(&GitChangeSelection::Uncommitted);
-    let limits = ConfiguredLimits::default();
-    let copy = TestFolder(tempfile::TempDir::new().unwrap());
-    RepositoryZip::open(snapshot.archive(None, &limits).unwrap(), &limits)
-        .unwrap()
-        .unpack(copy.0.path())
-        .unwrap();
-    assert_eq!(
-        copy.sh("test -x src/run; find . ! -type d | sort"),
-        "./.gitignore\n./notes.txt\n./src/run\n"
-    );
-    assert!(copy.sh("cat notes.txt").starts_with("[masked key "));
-    assert!(!outline(&folder.read(&GitChangeSelection::Uncommitted)).concat().contains("ghp_"));
-
-    let no_room = ConfiguredLimits { change_bytes: 0, ..ConfiguredLimits::default() };
-    let some = snapshot.archive(Some(&BTreeSet::from(["src/run".to_owned()])), &no_room).unwrap();
-    let some = RepositoryZip::open(some, &limits).unwrap();
-    assert_eq!((some.text("src/run").as_deref(), some.text(".gitignore")), (Some("one\n"), None));
-    for (limits, name) in [
-        (
-            ConfiguredLimits { repository_files: 1, ..ConfiguredLimits::default() },
-            "repository_files",
-        ),
-        (
-            ConfiguredLimits { repository_bytes: 5, ..ConfiguredLimits::default() },
-            "repository_bytes",
-        ),
-    ] {
-        assert!(snapshot.archive(None, &limits).unwrap_err().message.contains(name));
-    }
 }
 
 #[test]
@@ -189,9 +148,11 @@ fn error_message(
     limits: &ConfiguredLimits,
 ) -> String {
     let snapshot =
-        TemporaryGitRepository::take(&GitRepository::find(root).unwrap(), selection, limits);
+        TemporaryGitRepository::take(&GitRepository::find(root).unwrap(), selection, true, limits);
     snapshot
-        .and_then(|it| it.add_to(&mut LocalChangeUpload::default(), limits))
+        .and_then(|it| {
+            it.add_to(&mut LocalChangeUpload::default(), &default_files(), false, limits)
+        })
         .unwrap_err()
         .message
 }
@@ -232,11 +193,17 @@ fn a_clone_that_lacks_something_says_what_to_fetch() {
     let snapshot = TemporaryGitRepository::take(
         &repository,
         &GitChangeSelection::Commit("HEAD".into()),
+        true,
         &ConfiguredLimits::default(),
     );
     snapshot
         .unwrap()
-        .add_to(&mut LocalChangeUpload::default(), &ConfiguredLimits::default())
+        .add_to(
+            &mut LocalChangeUpload::default(),
+            &default_files(),
+            false,
+            &ConfiguredLimits::default(),
+        )
         .unwrap();
 }
 

@@ -2,11 +2,13 @@
 
 mod git;
 mod patches;
+mod sent;
 
 use std::{fs, process::Command};
 
 use modelrunner_review::source::{
-    GitChangeSelection, GitRepository, TemporaryGitRepository, mask_secrets_and_validate,
+    FileSelection, GitChangeSelection, GitRepository, TemporaryGitRepository,
+    mask_secrets_and_validate,
 };
 use protocol::{ConfiguredLimits, Hunk, LocalChangeUpload};
 use tempfile::TempDir;
@@ -40,6 +42,7 @@ impl TestFolder {
         TemporaryGitRepository::take(
             &GitRepository::find(self.0.path()).unwrap(),
             selection,
+            true,
             &ConfiguredLimits::default(),
         )
         .unwrap()
@@ -47,10 +50,16 @@ impl TestFolder {
 
     fn read(&self, selection: &GitChangeSelection) -> LocalChangeUpload {
         let mut checkout = LocalChangeUpload::default();
-        self.snapshot(selection).add_to(&mut checkout, &ConfiguredLimits::default()).unwrap();
+        self.snapshot(selection)
+            .add_to(&mut checkout, &default_files(), false, &ConfiguredLimits::default())
+            .unwrap();
         mask_secrets_and_validate(&mut checkout, &ConfiguredLimits::default()).unwrap();
         checkout
     }
+}
+
+fn default_files() -> FileSelection {
+    FileSelection::new(&[], &[]).unwrap()
 }
 
 /// Returns a line for each changed file, with its notes and changed lines, followed by a line for

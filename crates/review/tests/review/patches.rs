@@ -88,11 +88,15 @@ fn a_patch_that_has_lost_its_last_blank_line_is_read_and_one_that_has_lost_more_
 
 #[test]
 fn a_patch_of_a_file_in_a_legacy_encoding_keeps_its_letters() {
-    let bytes = b"--- a\n+++ a\n@@ -1 +1,2 @@\n-\"M\xfcller, Stra\xdfe 5\"\n+\"M\xf6ller, Stra\xdfe 5\"\n+caf\xc3\xa9\n";
-    assert_eq!(
-        outline(&read(&documents::patch_text(bytes)).unwrap()),
-        ["a [] 1-\"Müller, Straße 5\" 1+\"Möller, Straße 5\" 2+café"]
-    );
+    for added in [&b"M\xf6ller, Stra\xdfe"[..], "Möller, Straße".as_bytes()] {
+        let bytes =
+            [b"--- a\n+++ a\n@@ -1 +1 @@\n-\"M\xfcller, Stra\xdfe 5\"\n+\"", added, b" 5\"\n"]
+                .concat();
+        assert_eq!(
+            outline(&read(&documents::patch_text(&bytes)).unwrap()),
+            ["a [] 1-\"Müller, Straße 5\" 1+\"Möller, Straße 5\""]
+        );
+    }
 }
 
 fn file() -> impl Strategy<Value = Vec<&'static str>> {

@@ -10,8 +10,16 @@ mod internet;
 mod model;
 mod observed;
 mod sealed;
+mod tools;
 
-use std::{convert::Infallible, io, net::Ipv4Addr, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    fs,
+    io::{self, Read},
+    net::Ipv4Addr,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
@@ -26,14 +34,15 @@ use tokio::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub(crate) use self::client::CERTIFICATE_VARIABLES;
-use self::model::ModelProxy;
 pub use self::{
     address::is_public,
     client::pinned_client,
     client::{http_client, root_cause},
     model::{Credential, GatewayForwardingRule, Headers, UpstreamErrorResponse},
     observed::{ModelRequestEvent, Observer},
+    tools::McpHandler,
 };
+use self::{model::ModelProxy, tools::ToolRoute};
 
 /// The connection limit for one seat, so that it cannot use up the file descriptors that all
 /// sessions share.
@@ -59,6 +68,7 @@ type Body = UnsyncBoxBody<Bytes, io::Error>;
 pub struct Gateway {
     port: u16,
     model: Option<Arc<ModelProxy>>,
+    tools: Arc<OnceLock<ToolRoute>>,
     _shutdown_guard: DropGuard,
 }
 
@@ -74,10 +84,22 @@ impl Gateway {
             .transpose()?
             .map(Arc::new);
         let closed = CancellationToken::new();
-        let serving =
-            serve(listener, model.clone(), reach == NetworkAccess::Internet, closed.clone());
+        let tools = Arc::new(OnceLock::new());
+        let serving = serve(
+            listener,
+            model.clone(),
+            tools.clone(),
+            reach == NetworkAccess::Internet,
+            closed.clone(),
+        );
         tokio::spawn(closed.clone().run_until_cancelled_owned(serving));
-        Ok(Self { port, model, _shutdown_guard: closed.drop_guard() })
+        Ok(Self { port, model, tools, _shutdown_guard: closed.drop_guard() })
+    }
+
+    /// Starts to serve MCP requests with `handler`, and returns the URL to send them to.
+    pub fn serve_tools(&self, handler: McpHandler) -> io::Result<String> {
+        let path = format!("/mcp/{}", random_hex()?);
+        Ok(format!("{}{}", self.url(), self.tools.get_or_init(|| ToolRoute { path, handler }).path))
     }
 
     pub fn port(&self) -> u16 {
@@ -102,6 +124,12 @@ impl Gateway {
     }
 }
 
+fn random_hex() -> io::Result<String> {
+    let mut random = [0; 16];
+    fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(random)))
+}
+
 pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
     loop {
         match listener.accept().await {
@@ -114,6 +142,7 @@ pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
 async fn serve(
     listener: TcpListener,
     model: Option<Arc<ModelProxy>>,
+    tools: Arc<OnceLock<ToolRoute>>,
     internet: bool,
     closed: CancellationToken,
 ) {
@@ -122,12 +151,17 @@ async fn serve(
     while let Ok(permit) = connections.clone().acquire_owned().await {
         let stream = accept(&listener).await;
         let shared = (model.clone(), closed.clone(), Arc::new(permit), tunnels.clone());
+        let tools = tools.clone();
         let service = service_fn(move |request: Request<Incoming>| {
+            let tools = tools.clone();
             let (model, closed, permit, tunnels) = shared.clone();
             async move {
                 let is_proxied =
                     request.method() == Method::CONNECT || request.uri().authority().is_some();
-                let response = if is_proxied && internet {
+                let tool_route = tools.get().filter(|route| route.path == request.uri().path());
+                let response = if let Some(route) = tool_route {
+                    route.serve(request).await
+                } else if is_proxied && internet {
                     match tunnels.try_acquire_owned() {
                         Ok(tunnel) => internet::forward(request, closed, (permit, tunnel)).await,
                         Err(_) => error_response(

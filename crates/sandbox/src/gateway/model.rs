@@ -2,8 +2,7 @@
 //! the sandbox.
 
 use std::{
-    fs,
-    io::{self, Read},
+    io,
     sync::{Arc, Mutex},
 };
 
@@ -119,9 +118,7 @@ pub(super) struct ModelProxy {
 
 impl ModelProxy {
     pub fn new(route: GatewayForwardingRule, is_sealed: bool) -> io::Result<Self> {
-        let mut random = [0; 16];
-        fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
-        let token = format!("modelrunner-pass-{:032x}", u128::from_ne_bytes(random));
+        let token = format!("modelrunner-pass-{}", super::random_hex()?);
         Ok(Self {
             client: http_client(&route.base_url)?,
             route,

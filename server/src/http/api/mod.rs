@@ -12,6 +12,7 @@ mod sessions;
 mod steering;
 mod team;
 mod transfer;
+mod uploads;
 mod webhooks;
 
 use std::sync::LazyLock;
@@ -44,6 +45,7 @@ fn api() -> OpenApiRouter<ServerState> {
         events::routes(),
         archive::routes(),
         transfer::routes(),
+        uploads::routes(),
         queue::routes(),
         backends::routes(),
         measuring::routes(),

@@ -111,14 +111,19 @@ struct UploadQuery {
     /// Whether to keep the source of a web page, notebook, e-mail or RTF file, and not extract its
     /// text.
     as_source: Option<bool>,
+    /// Whether the file is one of a folder's, in which case it is refused if it looks like a secret.
+    in_folder: Option<bool>,
 }
 
 /// Turn a file into a document for `context`. Nothing is stored
 #[utoipa::path(post, path = "/documents", tag = "Files", params(UploadQuery), request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, description = "Its text and images, and what was not read", body = Document)))]
 async fn read_document(
     Extension(engine): Extension<Engine>,
-    QueryParams(UploadQuery { name, as_source }): QueryParams<UploadQuery>,
+    QueryParams(UploadQuery { name, as_source, in_folder }): QueryParams<UploadQuery>,
     bytes: Bytes,
 ) -> HttpResult<Json<Document>> {
+    if in_folder == Some(true) {
+        return Ok(Json(engine.archive().read_document_in_folder(name, bytes).await?));
+    }
     Ok(Json(engine.archive().read_document(name, bytes, as_source == Some(true)).await?))
 }

@@ -36,8 +36,8 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     if let Some(effort) = dialect.effort(request.effort) {
         body["reasoning_effort"] = json!(effort);
     }
-    if let Some(tool) = &request.tool {
-        body["tools"] = json!([tool]);
+    if let Some(tools) = request.chat_tools() {
+        body["tools"] = tools;
     }
     body
 }
@@ -73,7 +73,7 @@ fn assistant(
     if dialect.refuses_empty_text && answer.text.trim().is_empty() {
         message["content"] = Value::Null;
     }
-    if !request.resends_reasoning || dialect.refuses_reasoning {
+    if !request.resends_reasoning() || dialect.refuses_reasoning {
         return message;
     }
     for (field, value) in &answer.reasoning {

@@ -212,7 +212,8 @@ mod tests {
             vec![whole(Value::Null, "", "one"), whole(Value::Null, "", "two")],
         ] {
             let calls = one_by_one("tool_calls", &parts).calls;
-            let commands: Vec<String> = calls.iter().filter_map(ToolCall::command).collect();
+            let arguments = calls.iter().filter_map(ToolCall::parsed_arguments);
+            let commands: Vec<Value> = arguments.map(|it| it["command"].clone()).collect();
             assert_eq!(commands, ["one", "two"]);
         }
     }

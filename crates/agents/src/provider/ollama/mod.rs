@@ -21,7 +21,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
             let images: Vec<&str> = images.iter().map(|image| &*image.base64).collect();
             json!({"role": "user", "content": text, "images": images})
         }
-        ChatMessage::Assistant(answer) => assistant(answer, request.resends_reasoning),
+        ChatMessage::Assistant(answer) => assistant(answer, request.resends_reasoning()),
         ChatMessage::Tool { call, output } => {
             json!({"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": output})
         }
@@ -33,8 +33,8 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
         // Ollama has no level between `high` and `max`.
         body["think"] = json!(if effort == Effort::Xhigh { Effort::High } else { effort });
     }
-    if let Some(tool) = &request.tool {
-        body["tools"] = json!([tool]);
+    if let Some(tools) = request.chat_tools() {
+        body["tools"] = tools;
     }
     body
 }

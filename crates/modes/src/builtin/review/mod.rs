@@ -53,7 +53,10 @@ impl ModeRules for ReviewMode {
         let stage = FindOrCheckStep::of_round(request.round);
         let cue =
             transcript.as_review().map(|session| prompts::cue(&session, &request.seat.id, stage));
-        SeatPrompt { instructions: prompts::instructions(stage), cue: cue.unwrap_or_default() }
+        SeatPrompt {
+            instructions: prompts::instructions(stage, transcript.has_searchable_files()),
+            cue: cue.unwrap_or_default(),
+        }
     }
 }
 

@@ -79,7 +79,13 @@ impl<'a> CitableSeatsAndDocuments<'a> {
     /// Returns the source that `label` names, as in `T3`, `B, turn 3`, `Pragmatist`, `User` or
     /// `lease.txt, §2:`.
     pub fn source_for_label(&self, label: &str) -> Option<CitedSource> {
-        self.person(label).or_else(|| self.document(label))
+        let looked_up = self.documents.address_or_path(label).map(CitedSource::Document);
+        let is_label = label.split_whitespace().count() <= MAX_LOCATOR_WORDS
+            && (label.trim_end().ends_with(COLONS) || !label.trim().contains(' '));
+        looked_up
+            .filter(|_| is_label)
+            .or_else(|| self.person(label))
+            .or_else(|| self.document(label))
     }
 
     fn person(&self, label: &str) -> Option<CitedSource> {

@@ -1,10 +1,10 @@
 //! Determines which of the user's documents a citation's label names.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use protocol::Document;
 use regex::Regex;
-use transcript::Transcript;
+use transcript::{DatedPage, StoredFiles, Transcript};
 
 use super::marks;
 use crate::verdict::words::is_word_character;
@@ -19,8 +19,31 @@ static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[^,;:()\[\]]*?\w\.[A-Za-z][A-Za-z0-9]{1,4}\b").expect("the pattern is valid")
 });
 
-/// Whether `name` is the document's name, the end of its path, or that without its extension.
+/// Matches the line after a path, as in `src/cart.py:12`, `src/cart.py:12-20` or `cart.py, line 12`.
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\w(?::L?|#L|,? lines? )(\d{1,7})").expect("the pattern is valid")
+});
+
+/// Returns the line that a citation's label gives.
+pub(crate) fn line_in_label(label: &str) -> Option<u32> {
+    LINE.captures(label)?[1].parse().ok()
+}
+
+/// Returns a web address without the parts that people leave out when they write one.
+fn bare_address(address: &str) -> &str {
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    address.trim_start_matches("www.").split('#').next().unwrap_or_default().trim_end_matches('/')
+}
+
+/// Whether `name` is the document's name, the end of its path, or that without its extension. A web
+/// page is named only by its whole address.
 pub(crate) fn matches_document_name(document: &Document, name: &str) -> bool {
+    if let Some(url) = document.url() {
+        return name == ANY_DOCUMENT || bare_address(url) == bare_address(name);
+    }
+    if protocol::is_web_address(name) {
+        return false;
+    }
     let title = document.title().to_lowercase();
     let name = name.to_lowercase();
     let is_end_of = |path: &str| path == name || path.ends_with(&format!("/{name}"));
@@ -34,16 +57,44 @@ pub(crate) fn matches_document_name(document: &Document, name: &str) -> bool {
 pub(super) struct CitableDocumentNames {
     /// The file names without their folders, longest first.
     files: Vec<String>,
+    /// The addresses under which pages may be cited, each with the address that the page came from.
+    pages: Vec<(String, String)>,
+    snapshot: Arc<StoredFiles>,
 }
 
 impl CitableDocumentNames {
     pub fn new(transcript: &Transcript) -> Self {
         let file_name = |it: &Document| it.title().rsplit('/').next().map(str::to_lowercase);
-        let names = transcript.sent_documents().filter_map(file_name);
+        let names =
+            transcript.sent_documents().filter(|it| it.url().is_none()).filter_map(file_name);
         let mut files: Vec<String> = names.filter(|name| !name.is_empty()).collect();
         files.sort_by_key(|name| std::cmp::Reverse(name.len()));
         files.dedup();
-        Self { files }
+        let given = transcript.sent_documents().filter_map(Document::url).map(|url| (url, url));
+        let saved = transcript.pages.iter().flat_map(|DatedPage { page, .. }| {
+            [(page.url.as_str(), page.url.as_str()), (&page.requested_url, &page.url)]
+        });
+        let pages = given
+            .chain(saved)
+            .map(|(cited, url)| (bare_address(cited).to_owned(), url.to_owned()))
+            .collect();
+        Self { files, pages, snapshot: transcript.texts.files.clone() }
+    }
+
+    /// Returns the web address, or the path in the snapshot, that `label` starts with.
+    pub fn address_or_path(&self, label: &str) -> Option<String> {
+        let label = label.trim_start_matches([' ', '*', '`', '<']);
+        let label = label.strip_prefix("URL:").map_or(label, str::trim_start);
+        let word =
+            label.split_whitespace().next()?.trim_end_matches([':', '：', ',', '*', '`', '>']);
+        if let Some((_, url)) = self.pages.iter().find(|(cited, _)| cited == bare_address(word)) {
+            return Some(url.clone());
+        }
+        if protocol::is_web_address(word) {
+            return Some(word.to_owned());
+        }
+        let mut ends = label.match_indices([':', ',', '`']).map(|(index, _)| &label[..index]);
+        ends.find(|path| self.snapshot.contains_key(*path)).map(str::to_owned)
     }
 
     /// Returns the length of the file name at the start of `text` if that name contains a quotation

@@ -14,13 +14,17 @@ use protocol::{Verdict, prose::CodeBlockTracker, text::clip};
 use transcript::Transcript;
 
 use self::credits::{CitableSeatsAndDocuments, SEPARATORS, turn_number};
-pub(crate) use self::{credits::CitedSource, documents::matches_document_name};
+pub(crate) use self::{
+    credits::CitedSource,
+    documents::{line_in_label, matches_document_name},
+};
 pub(super) use self::{documents::ANY_DOCUMENT, marks::BRACKETS};
 use super::words::word_count;
 
 const MAX_QUOTATIONS: usize = Verdict::MAX_QUOTATIONS;
 const MAX_QUOTATION_BYTES: usize = 10_000;
 const MAX_LABEL_BYTES: usize = 160;
+const MAX_ADDRESS_LABEL_BYTES: usize = 2_000;
 /// The longest page or section that may follow the words, as in `[lease.pdf: "words", page 2]`.
 const MAX_LOCATOR_BYTES: usize = 40;
 /// The number of bytes before an unbracketed quotation within which a document's name counts as the
@@ -331,9 +335,15 @@ impl<'a> CitationParser<'a> {
         text: &'p str,
         any_label: bool,
     ) -> Option<ParsedCitationPrefix<'p>> {
-        let start = clip(text, MAX_LABEL_BYTES);
+        // A web address may be long, and may have an apostrophe in it.
+        let address = text
+            .starts_with("http")
+            .then(|| protocol::web_addresses(clip(text, MAX_ADDRESS_LABEL_BYTES)).next())
+            .flatten();
+        let address_length = address.filter(|it| text.starts_with(it)).map_or(0, str::len);
+        let start = clip(text, address_length + MAX_LABEL_BYTES);
         let ends = |c: char| marks::is_opening(c) || "\n[]【】".contains(c);
-        let name_length = self.citable.documents.length_with_marks(start);
+        let name_length = self.citable.documents.length_with_marks(start).max(address_length);
         let mut found = start[name_length..]
             .match_indices(ends)
             .map(|(index, mark)| (name_length + index, mark));

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ChangedFile, UnreviewedFile};
+use crate::{ChangedFile, SnapshotFile, UnreviewedFile};
 
 /// A code change that `modelrunner review` has read from a local git working tree. The command
 /// sends this in place of `diff`, so that secrets stay on the user's machine.
@@ -14,11 +14,14 @@ pub struct LocalChangeUpload {
     pub title: String,
     pub files: Vec<ChangedFile>,
     pub unread: Vec<UnreviewedFile>,
-    /// The project's instructions for reviewers, from its `REVIEW.md`.
+    /// The project's rules for reviewers, such as its `REVIEW.md`, as they were before the change.
     pub guidance: Option<String>,
-    /// A base64-encoded zip of files as they are after the change. If the seats have tools, the zip
-    /// holds the whole repository.
-    pub archive: Option<String>,
+    /// The messages of the commits under review.
+    pub commit_messages: String,
+    /// The repository's files as they are after the change.
+    pub snapshot: Vec<SnapshotFile>,
+    /// Sentences about how the change was read, such as which files `snapshot` lacks.
+    pub notes: Vec<String>,
     /// The id of the commit that is reviewed.
     pub commit: Option<String>,
     /// Whether the change also includes uncommitted edits on top of `commit`.

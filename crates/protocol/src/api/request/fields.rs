@@ -102,6 +102,18 @@ start_options! {
     /// The branch's name. Reviews of the same branch know each other's findings
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<String> = CliFlag::value("NAME").when(ModeDescription::takes_change).for_agents();
+    /// Review files that match this pattern, although they are lock files, generated or vendored
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    include: Vec<String> = CliFlag::value("GLOB").when(ModeDescription::takes_change).for_agents();
+    /// Leave out files that match this pattern. The report lists them
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    exclude: Vec<String> = CliFlag::value("GLOB").when(ModeDescription::takes_change).for_agents();
+    /// Send only the diff and REVIEW.md, and do not let seats read the rest of the repository
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    diff_only: bool = CliFlag::SWITCH.when(ModeDescription::takes_change).for_agents();
+    /// Read every file, even if the last review has read it as it is now
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    again: bool = CliFlag::SWITCH.when(ModeDescription::takes_change).for_agents();
     /// exploratory (propose and challenge, the default) or adversarial (for and against)
     style: Option<Style> = CliFlag::value("STYLE").when(ModeDescription::has_sides).for_agents();
     /// A contrarian speaks after every Nth round but the last
@@ -131,10 +143,13 @@ start_options! {
     model: Option<String> = CliFlag::value("MODEL").under(CliHelpSection::EveryMode).for_agents();
     /// How hard the seats think: low, medium, high, xhigh or max
     effort: Option<Effort> = CliFlag::value("EFFORT").under(CliHelpSection::EveryMode).for_agents();
-    /// What the models should know. `session:ID` attaches an earlier session
+    /// What the models should know. A web address attaches that page, and `session:ID` an earlier session
     #[serde(deserialize_with = "lenient::documents")]
     #[schema(schema_with = lenient::documents_schema)]
     context: Vec<Document> = CliFlag::value("TEXT|FILE").under(CliHelpSection::EveryMode).for_agents();
+    /// Let every seat search the web and read pages. Queries go to the search service, or else to each seat's provider
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    web: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).for_agents();
     /// open (background, the default), strict (stay grounded in it) or none (not sent)
     #[serde(alias = "contextMode")]
     context_mode: Option<ContextMode> = CliFlag::value("MODE").under(CliHelpSection::EveryMode).for_agents();
@@ -159,7 +174,7 @@ start_options! {
     /// Keep the session out of the team's lists and searches
     private: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).for_agents();
 
-    /// Give seats web search, a shell and files, inside the sandbox
+    /// Give seats a shell and files inside the sandbox, and the web unless the network is off
     tools: bool = CliFlag::SWITCH.under(CliHelpSection::Tools).for_agents();
     /// Whether tools run inside the sandbox, as they do by default
     sandbox: Option<bool> = CliFlag::off("no-sandbox", "Run tools in this folder with nothing to stop them").under(CliHelpSection::Tools);

@@ -21,6 +21,8 @@ struct AttachedDocumentInRequest {
     unread: Vec<String>,
     #[serde(default)]
     images: Vec<Image>,
+    #[serde(default)]
+    files: Vec<crate::SnapshotFile>,
 }
 
 /// Deserialises one document or a list of documents, each a string or `{name, text}`.
@@ -33,14 +35,16 @@ pub fn documents<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Document>, D
     let read = |item| match item {
         Value::String(text) => Ok(Document::pasted(text)),
         other => {
-            let AttachedDocumentInRequest { name, text, unread, images } =
+            let AttachedDocumentInRequest { name, text, unread, images, files } =
                 AttachedDocumentInRequest::deserialize(other).map_err(D::Error::custom)?;
-            let text = text.or((!images.is_empty()).then(String::new));
+            let text = text.or((!images.is_empty() || !files.is_empty()).then(String::new));
             Ok(Document {
                 name,
                 text: text.ok_or(D::Error::missing_field("text"))?,
                 unread,
                 images,
+                files,
+                snapshot: None,
             })
         }
     };

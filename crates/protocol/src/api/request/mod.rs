@@ -25,7 +25,7 @@ pub use self::{
 };
 use crate::{
     Budget, ConfiguredLimits, Document, InvalidInput, ModeDescription, Network, SessionSpec,
-    ToolGrant, Workspaces,
+    SnapshotFile, ToolGrant, Workspaces,
     mode::{ModeOption, RequestFieldForSeatAgent},
     text::headline,
 };
@@ -57,6 +57,7 @@ impl Request {
             interactive: self.interactive,
             budget: Budget::checked(self.max_budget, self.max_tokens)?,
             tools: self.tool_grant(mode)?,
+            web: self.web,
             label: self.label.as_deref().map(|label| short_text("label", label)).transpose()?,
             max_retries: self.max_retries,
             instructions: None,
@@ -68,6 +69,15 @@ impl Request {
             change: None,
             context: context(self.context, limits)?,
         };
+        if spec.web && spec.is_offline() {
+            let message = "The web cannot be searched with the network off. Choose one of the two.";
+            return Err(InvalidInput::new("web", message));
+        }
+        if self.diff_only && self.tools {
+            let message =
+                "With tools, seats have the whole repository. Leave out --diff-only or --tools.";
+            return Err(InvalidInput::new("diff_only", message));
+        }
         if self.my_background && self.background == Some(false) {
             let message = "Choose either `my_background` or no background, and not both.";
             return Err(InvalidInput::new("my_background", message));
@@ -119,6 +129,12 @@ impl Request {
         self.context = std::mem::take(&mut preset.context);
         self.fill_unset_options(preset);
         self
+    }
+
+    /// Returns the files that the request gives seats to look things up in.
+    pub fn snapshot_files(&mut self) -> impl Iterator<Item = &mut SnapshotFile> {
+        let repository = self.checkout.iter_mut().flat_map(|checkout| &mut checkout.snapshot);
+        self.context.iter_mut().flat_map(|document| &mut document.files).chain(repository)
     }
 
     pub fn seat_mut(&mut self, field: RequestFieldForSeatAgent) -> &mut Option<SeatRequest> {

@@ -5,25 +5,29 @@
 //! that reads its files runs in a [`TemporaryGitRepository`]: an empty repository that borrows its objects and
 //! has a copy of its index.
 
+mod base;
 mod command;
-mod copy;
+mod diff;
+mod files;
 mod snapshot;
 mod staging;
 
 use std::{
     collections::BTreeSet,
     ffi::OsStr,
-    fs,
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
     process::Command,
 };
 
-use protocol::{ConfiguredLimits, InvalidInput, text::headline};
+use protocol::{InvalidInput, text::headline};
 use sha2::{Digest, Sha256};
 
 use self::command::{git, output, text};
-pub use self::snapshot::TemporaryGitRepository;
+pub use self::{
+    files::{MAX_PATH_BYTES, SnapshotScope},
+    snapshot::TemporaryGitRepository,
+};
 use crate::source::invalid_diff;
 
 /// Which changes in a git repository are to be reviewed.
@@ -56,8 +60,6 @@ pub struct GitRepository {
 }
 
 impl GitRepository {
-    pub const GUIDANCE: &str = "REVIEW.md";
-
     pub fn find(folder: &Path) -> Result<Self, InvalidInput> {
         match text(git(folder).args(["rev-parse", "--show-toplevel"])) {
             Ok(root) => Ok(Self { root: root.into(), folder: folder.to_owned() }),
@@ -82,7 +84,7 @@ impl GitRepository {
         Ok(self.folder.join(text(&mut self.git(&["rev-parse", "--git-path", name]))?))
     }
 
-    fn commit(&self, name: &str) -> Option<String> {
+    pub(super) fn commit(&self, name: &str) -> Option<String> {
         let name = format!("{name}^{{commit}}");
         text(&mut self.git(&["rev-parse", "-q", "--verify", "--end-of-options", &name])).ok()
     }
@@ -174,23 +176,6 @@ impl GitRepository {
 
     pub fn id_of(place: &str) -> String {
         format!("{:x}", Sha256::digest(place))[..12].to_owned()
-    }
-
-    /// Returns the text of `REVIEW.md` in `root`, if there is one. A symbolic link is not followed,
-    /// since it could lead anywhere.
-    pub fn guidance_in(
-        root: &Path,
-        limits: &ConfiguredLimits,
-    ) -> Result<Option<String>, InvalidInput> {
-        let path = root.join(Self::GUIDANCE);
-        if !fs::symlink_metadata(&path).is_ok_and(|metadata| metadata.is_file()) {
-            return Ok(None);
-        }
-        let bytes = documents::read_with_limit(&path, limits.text_bytes, "text_bytes");
-        let text = documents::decode(
-            &bytes.map_err(|reason| invalid_diff(format!("{}: {reason}.", Self::GUIDANCE)))?,
-        );
-        Ok(text.filter(|text| !text.trim().is_empty()))
     }
 
     fn revisions(&self, selection: &GitChangeSelection) -> Result<CommitRange, InvalidInput> {

@@ -1,16 +1,20 @@
 //! Captures the state to be reviewed in the index of a temporary git repository.
 
-use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::Path, process::Command};
+use std::{
+    fs, io,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use protocol::{ConfiguredLimits, InvalidInput, LocalChangeUpload, UnreviewedFile};
+use protocol::{ConfiguredLimits, InvalidInput, UnreviewedFile};
 use tempfile::TempDir;
 
 use super::{
     CommitRange, GitChangeSelection, GitRepository,
     command::{git, output, split_nul, text},
-    staging::largest_folders,
 };
-use crate::source::{add_patch, change_too_large, invalid_diff, unread};
+use crate::source::{invalid_diff, unread};
 
 /// Matches the git settings that are copied to the temporary repository. They decide which files
 /// count as changed, and none of them names a program.
@@ -23,14 +27,17 @@ pub struct TemporaryGitRepository {
     scratch: TempDir,
     pub(super) repository: GitRepository,
     settings: Vec<String>,
-    revisions: CommitRange,
+    pub(super) revisions: CommitRange,
     pub(super) unread: Vec<UnreviewedFile>,
 }
 
 impl TemporaryGitRepository {
+    /// Captures the state that `selection` ends at. Untracked files are part of a working tree
+    /// only if `with_untracked` is set.
     pub fn take(
         repository: &GitRepository,
         selection: &GitChangeSelection,
+        with_untracked: bool,
         limits: &ConfiguredLimits,
     ) -> Result<Self, InvalidInput> {
         let mut settings = repository.git(&["config", "-z", "--get-regexp", COPIED_SETTINGS]);
@@ -57,7 +64,7 @@ impl TemporaryGitRepository {
             _ => snapshot.copy_index(&index?).map_err(scratch_error)?,
         }
         if selection.is_of_working_tree() {
-            snapshot.stage_working_tree(limits)?;
+            snapshot.stage_working_tree(with_untracked, limits)?;
         }
 
         let conflicts = snapshot.list(&["ls-files", "-z", "--unmerged"])?;
@@ -87,14 +94,15 @@ impl TemporaryGitRepository {
         output(&mut self.git(arguments), &[], usize::MAX)
     }
 
+    pub(super) fn scratch_path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
     fn borrow_objects(&self, objects: &Path, exclude: &Path) -> io::Result<()> {
-        let scratch_path = |name: &str| self.scratch.path().join(name);
-        fs::create_dir_all(scratch_path("info"))?;
-        fs::write(scratch_path("objects/info/alternates"), objects.as_os_str().as_bytes())?;
-        fs::write(scratch_path("info/exclude"), fs::read(exclude).unwrap_or_default())?;
-        // This stops a change from hiding its own lines by marking them as binary in
-        // `.gitattributes`.
-        fs::write(scratch_path("info/attributes"), "* !diff\n")
+        fs::create_dir_all(self.scratch_path("info"))?;
+        fs::write(self.scratch_path("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+        fs::write(self.scratch_path("info/exclude"), fs::read(exclude).unwrap_or_default())?;
+        fs::write(self.scratch_path("info/attributes"), super::diff::attributes())
     }
 
     fn copy_index(&self, index: &Path) -> io::Result<()> {
@@ -110,69 +118,6 @@ impl TemporaryGitRepository {
             }
         }
         Ok(())
-    }
-
-    /// Runs `git diff` between the base commit and the reviewed state, excluding the files in
-    /// `left_out`.
-    fn diff(
-        &self,
-        flags: &[&str],
-        left_out: &[&[u8]],
-        max_bytes: usize,
-    ) -> Result<Vec<u8>, InvalidInput> {
-        let mut diff = self.git(&["diff", "--cached", "--diff-filter=u", "--no-ext-diff"]);
-        diff.args(["--no-textconv", "--ignore-submodules=dirty"]).args(flags);
-        diff.args(&self.revisions.base).arg("--");
-        for path in left_out {
-            diff.arg(OsStr::from_bytes(&[b":(exclude,literal)", *path].concat()));
-        }
-        output(&mut diff, &[], max_bytes).map_err(|error| self.explain_missing_objects(error))
-    }
-
-    /// Replaces `error` with advice to fetch the missing objects if the repository is a partial
-    /// clone. Fetching would run programs that the repository names, so it is left to the user.
-    fn explain_missing_objects(&self, error: InvalidInput) -> InvalidInput {
-        let promisors =
-            ["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"];
-        let CommitRange { base: Some(base), head: Some(head) } = &self.revisions else {
-            return error;
-        };
-        if text(&mut self.repository.git(&promisors)).is_err() {
-            return error;
-        }
-        invalid_diff(format!(
-            "This is a partial clone, and it lacks some of the files to compare. Fetch them with \
-             `git diff --stat {base} {head}`, and review again."
-        ))
-    }
-
-    /// Adds the differences between the base commit and the reviewed state to `upload`.
-    pub fn add_to(
-        &self,
-        upload: &mut LocalChangeUpload,
-        limits: &ConfiguredLimits,
-    ) -> Result<(), InvalidInput> {
-        let names = self.diff(&["--name-only", "--no-renames", "-z"], &[], usize::MAX)?;
-        let filtered = Vec::from_iter(self.repository.filtered(split_nul(&names))?);
-        let patch =
-            self.diff(&["--find-renames", "--unified=10"], &filtered, limits.change_bytes)?;
-        if patch.len() > limits.change_bytes {
-            let size = |path: &[u8]| {
-                let metadata =
-                    fs::symlink_metadata(self.repository.root.join(OsStr::from_bytes(path)));
-                metadata.map_or(0, |metadata| metadata.len())
-            };
-            let largest = largest_folders(split_nul(&names).map(|path| (path, size(path))));
-            return Err(invalid_diff(format!("{} {largest}", change_too_large(limits).message)));
-        }
-        upload.unread.extend(self.unread.iter().cloned());
-        upload.unread.extend(filtered.into_iter().map(|path| unread::filtered(lossy_string(path))));
-        upload.commit.clone_from(&self.revisions.head);
-        if let Some(head) = &self.revisions.head {
-            let uncommitted = self.list(&["diff-index", "--cached", "--name-only", head, "--"])?;
-            upload.uncommitted = !uncommitted.is_empty();
-        }
-        add_patch(upload, "git's diff", &documents::patch_text(&patch), limits)
     }
 }
 

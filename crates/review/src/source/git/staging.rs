@@ -38,9 +38,13 @@ enum ChangedPathStagingAction {
 impl TemporaryGitRepository {
     pub(super) fn stage_working_tree(
         &mut self,
+        with_untracked: bool,
         limits: &ConfiguredLimits,
     ) -> Result<(), InvalidInput> {
-        let untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut untracked = Vec::new();
+        if with_untracked {
+            untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        }
         let tracked = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
         let paths: BTreeSet<&[u8]> = split_nul(&untracked).chain(split_nul(&tracked)).collect();
         let filtered = self.repository.filtered(paths.iter().copied())?;

@@ -1,11 +1,10 @@
 //! Attaching files to a form as context. The server extracts each file's text as soon as the file
 //! is chosen, so that the user can preview what the seats will be sent.
 
+mod upload;
+
 use leptos::{ev::DragEvent, prelude::*};
-use protocol::{
-    Document,
-    text::{clip, size},
-};
+use protocol::{Document, text::clip};
 use web_sys::{FileList, HtmlInputElement};
 
 use crate::{
@@ -27,6 +26,10 @@ pub(crate) struct FormFiles {
     /// The documents that came from the chosen preset, and that preset's name.
     from_preset: StoredValue<(Vec<Document>, Option<String>)>,
     pending_names: RwSignal<Vec<String>>,
+    /// How far the reading of a folder has come, or an empty string.
+    progress: RwSignal<String>,
+    /// The addresses that have been read, each with the name of its document after any redirects.
+    pages: RwSignal<Vec<(String, String)>>,
     errors: RwSignal<Vec<String>>,
     as_source: RwSignal<bool>,
     /// Whether the user submitted the form while a file was still being read.
@@ -41,6 +44,8 @@ impl FormFiles {
             documents: RwSignal::new(documents.into_iter().enumerate().collect()),
             from_preset: StoredValue::default(),
             pending_names: RwSignal::default(),
+            progress: RwSignal::default(),
+            pages: RwSignal::default(),
             errors: RwSignal::default(),
             as_source: RwSignal::new(false),
             is_submit_pending: StoredValue::new(false),
@@ -130,40 +135,73 @@ impl FormFiles {
     }
 
     pub fn add(self, chosen: Option<FileList>) {
-        let chosen =
-            chosen.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index)));
-        let chosen: Vec<web_sys::File> = chosen.collect();
+        let chosen = files_in(chosen);
         self.errors.set(Vec::new());
         self.pending_names.write().extend(chosen.iter().map(web_sys::File::name));
         leptos::task::spawn_local(async move {
             for file in chosen {
-                match upload(&file, self.as_source.get_untracked(), self.max_bytes).await {
-                    Ok(document) => {
-                        if !document.unread.is_empty() {
-                            self.is_submit_pending.set_value(false);
-                        }
-                        self.push(document);
-                    }
-                    Err(reason) => {
-                        self.is_submit_pending.set_value(false);
-                        self.errors.write().push(reason);
-                    }
-                }
-                let mut waiting = self.pending_names.write();
-                if let Some(index) = waiting.iter().position(|name| *name == file.name()) {
-                    waiting.remove(index);
-                }
-            }
-            if self.is_submit_pending.get_value() {
-                // The form is submitted in the next animation frame, when it has a field for each
-                // file.
-                request_animation_frame(|| {
-                    if let Some(button) = browser::find(".start button") {
-                        button.click();
-                    }
-                });
+                self.finish(
+                    &file.name(),
+                    upload::file(&file, self.as_source.get_untracked(), self.max_bytes).await,
+                );
             }
         });
+    }
+
+    fn add_folder(self, chosen: Option<FileList>) {
+        const LABEL: &str = "the folder";
+
+        let chosen = files_in(chosen);
+        self.errors.set(Vec::new());
+        self.pending_names.write().push(LABEL.to_owned());
+        leptos::task::spawn_local(async move {
+            let folder = upload::folder(chosen, self.max_bytes, self.progress).await;
+            self.progress.set(String::new());
+            self.finish(LABEL, folder);
+        });
+    }
+
+    pub fn add_page(self, address: String) {
+        self.errors.set(Vec::new());
+        self.pending_names.write().push(address.clone());
+        leptos::task::spawn_local(async move {
+            let page = upload::page(&address).await;
+            if let Ok(page) = &page {
+                self.pages.write().push((address.clone(), page.title().to_owned()));
+            }
+            self.finish(&address, page);
+        });
+    }
+
+    /// Whether the page at `address` is attached or is being read.
+    pub fn has_page(self, address: &str) -> bool {
+        let pages = self.pages.read();
+        let name = pages.iter().find(|(read, _)| read == address).map_or(address, |(_, name)| name);
+        self.pending_names.read().iter().any(|pending| pending == address)
+            || self.documents.read().iter().any(|(_, document)| document.title() == name)
+    }
+
+    /// Records the outcome of reading `name`, and submits the form if it was waiting only for that.
+    fn finish(self, name: &str, outcome: Result<Document, String>) {
+        if !outcome.as_ref().is_ok_and(|document| document.unread.is_empty()) {
+            self.is_submit_pending.set_value(false);
+        }
+        match outcome {
+            Ok(document) => self.push(document),
+            Err(reason) => self.errors.write().push(reason),
+        }
+        let mut waiting = self.pending_names.write();
+        if let Some(index) = waiting.iter().position(|pending| pending == name) {
+            waiting.remove(index);
+        }
+        if waiting.is_empty() && self.is_submit_pending.get_value() {
+            // The form is submitted in the next animation frame, when it has a field for each file.
+            request_animation_frame(|| {
+                if let Some(button) = browser::find(".start button") {
+                    button.click();
+                }
+            });
+        }
     }
 
     /// Attaches pasted files, unless the clipboard also holds plain text. Office programs put a
@@ -177,44 +215,35 @@ impl FormFiles {
         }
     }
 
-    /// Handles both `dragover` and `drop` events on an element that accepts files.
+    /// Handles both `dragover` and `drop` events on an element that accepts files and web addresses.
     pub fn on_drag(self, drag: DragEvent) {
-        let Some(data) =
-            drag.data_transfer().filter(|data| data.types().includes(&"Files".into(), 0))
-        else {
+        const ADDRESSES: &str = "text/uri-list";
+
+        let Some(data) = drag.data_transfer() else { return };
+        let has = |kind: &str| data.types().includes(&kind.into(), 0);
+        if !has("Files") && !has(ADDRESSES) {
             return;
-        };
+        }
         drag.prevent_default();
-        if drag.type_() == "drop" {
-            self.add(data.files());
+        if drag.type_() != "drop" {
+            return;
+        }
+        if has("Files") {
+            return self.add(data.files());
+        }
+        for address in data
+            .get_data(ADDRESSES)
+            .unwrap_or_default()
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+        {
+            self.add_page(address.to_owned());
         }
     }
 }
 
-async fn upload(file: &web_sys::File, as_source: bool, max_bytes: u64) -> Result<Document, String> {
-    let name = file.name();
-    let bytes = file.size() as u64;
-    if bytes > max_bytes {
-        return Err(format!(
-            "{name} is {}, and the limit for one file is {}.",
-            size(bytes),
-            size(max_bytes)
-        ));
-    }
-    let address = crate::link(format!(
-        "/api/v1/documents?name={}&as_source={as_source}",
-        escape_for_url(&name)
-    ));
-    let response = browser::post(&address, file).await;
-    let (status, response) = response.ok_or_else(|| {
-        format!("{name} could not be sent. It may be a folder, or the server may be gone.")
-    })?;
-    from_json(&response).map_err(|_| match from_json::<protocol::api::ErrorEnvelope>(&response) {
-        Ok(refusal) if refusal.error.message.starts_with(&name) => refusal.error.message,
-        Ok(refusal) => format!("{name}: {}", refusal.error.message),
-        Err(_) if status == 413 => format!("{name} is too large for the proxy in front of the server. Its operator can raise the limit, which in nginx is client_max_body_size."),
-        Err(_) => format!("{name} was not taken. You may have been signed out."),
-    })
+fn files_in(list: Option<FileList>) -> Vec<web_sys::File> {
+    list.iter().flat_map(|list| (0..list.length()).filter_map(|index| list.get(index))).collect()
 }
 
 /// A file input with a preview of each attached file. `field` maps a document's number to the name
@@ -234,20 +263,33 @@ pub(crate) fn FilePicker(
             input.set_value("");
         }
     };
+    let add_chosen_folder = move |change: leptos::ev::Event| {
+        let input: HtmlInputElement = event_target(&change);
+        files.add_folder(input.files());
+        input.set_value("");
+    };
+    let reading = move || {
+        let name = Some(files.progress.get())
+            .filter(|text| !text.is_empty())
+            .or_else(|| files.pending_names.read().first().cloned());
+        name.map(|name| format!("Reading {name}…"))
+    };
     // The user may have chosen a file before the page was hydrated.
     Effect::new(add_chosen_files);
     let row = move |(number, document): (usize, Document)| {
         let json = serde_json::to_string(&document).unwrap_or_default();
         let title = document.title().to_owned();
         let remove = move |_| files.documents.write().retain(|(other, _)| *other != number);
+        let paths = document.files.iter().flat_map(|file| [&file.path, "\n"]);
+        let preview = document.text.clone() + &paths.collect::<String>();
         let truncation_note =
-            (document.text.len() > PREVIEW_BYTES).then_some("\n[The seats get the rest too.]");
+            (preview.len() > PREVIEW_BYTES).then_some("\n[The seats get the rest too.]");
         view! {
             <li>
                 <input type="checkbox" name=field(number) value=json checked=true aria-label=format!("Send {title}") on:change=remove />
                 <details>
                     <summary><span dir="auto">{title.clone()}</span> " " <span class="faint">{document.size()}</span></summary>
-                    <pre tabindex="0" dir="auto">{format!("{}{}", clip(&document.text, PREVIEW_BYTES), truncation_note.unwrap_or_default())}</pre>
+                    <pre tabindex="0" dir="auto">{format!("{}{}", clip(&preview, PREVIEW_BYTES), truncation_note.unwrap_or_default())}</pre>
                 </details>
                 {document.unread.into_iter().map(|text| view! { <p class="unread">{text}</p> }).collect_view()}
             </li>
@@ -256,13 +298,17 @@ pub(crate) fn FilePicker(
     view! {
         <div class="drop">
             <label class="file icon-attach">
-                <span>"Add files"</span><span class="faint">"Drop documents, spreadsheets, slides or images, or paste them"</span>
+                <span>"Add files"</span><span class="faint">"Drop documents, spreadsheets, slides, images or links"</span>
                 <input type="file" name=is_upload.then_some("files") multiple=true node_ref=input on:change=move |_| add_chosen_files() />
+            </label>
+            <label class="file folder scripted">
+                <span>"Add a folder"</span>
+                {leptos::html::input().r#type("file").attr("webkitdirectory", "").on(leptos::ev::change, add_chosen_folder)}
             </label>
             {(!is_upload).then(|| view! { <ReadAsSourceCheckbox files /> })}
         </div>
         <ul class="documents"><For each=move || files.documents.get() key=|(number, _)| *number children=row /></ul>
-        <p class="faint" role="status">{move || files.pending_names.read().first().map(|name| format!("Reading {name}…"))}</p>
+        <p class="faint" role="status">{reading}</p>
         {move || files.errors.get().into_iter().map(|text| view! { <p class="error" role="alert"><MessageText text /></p> }).collect_view()}
     }
     .erased()
