@@ -79,7 +79,7 @@ pub fn pdfs(bytes: &[u8]) {
     HOOK.call_once(|| {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            IS_IN_LIBRARY.set(info.location().is_some_and(|at| at.file().contains("pdf_oxide")));
+            IS_IN_LIBRARY.set(info.location().is_some_and(|at| at.file().contains("hayro")));
             if !IS_IN_LIBRARY.get() {
                 report(info);
             }

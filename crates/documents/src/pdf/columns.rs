@@ -1,121 +1,174 @@
-//! Detects tables that have no lines between their cells, by finding words that are aligned in
-//! columns.
+//! Detects tables that have no lines between their columns, by finding phrases that are drawn row by
+//! row and aligned. This only adds the cells' borders to the text and never changes its order, so a
+//! wrong guess cannot mix up sentences.
 
-use super::{
-    tables::CellGrid,
-    words::{self, AxisInterval, PositionedWord},
-};
+use super::{formatting, geometry::AxisInterval, phrases::Phrase};
+use crate::markup;
 
-/// The smallest gap between cells. This, `ROW_GAP` and `PROSE_WIDTH` are in multiples of the font
-/// size.
-const CELL_GAP: f32 = 0.9;
-const ROW_GAP: f32 = 3.5;
-const PROSE_WIDTH: f32 = 12.0;
+/// The largest distance between the baselines of two rows. This and `WRAP_DROP` are in multiples of
+/// the font size.
+pub(super) const ROW_DROP: f64 = 3.5;
+/// The largest distance between the baselines of a cell that wraps.
+const WRAP_DROP: f64 = 1.7;
+/// Text with more lines than this is a column of the page, and not a cell.
+const MAX_CELL_LINES: usize = 12;
 
-/// Consecutive lines of text that may form a table, each split into cells.
+/// The lines of one cell, from top to bottom.
+type Cell<'a> = &'a [Phrase];
+
+/// Returns the text of `phrases`, in which the tables are written as rows.
+pub(super) fn text_with_tables(phrases: &[Phrase]) -> String {
+    let mut text = String::new();
+    let mut written = 0;
+    let mut next = 0;
+    while next < phrases.len() {
+        let candidate = TableCandidate::at_start_of(&phrases[next..]);
+        let length: usize = candidate.rows.iter().flatten().map(|cell| cell.len()).sum();
+        if let Some(table) = candidate.into_text() {
+            text += &formatting::paragraphs(&phrases[written..next]);
+            text += &format!("{table}\n");
+            written = next + length;
+        }
+        next += length.max(1);
+    }
+    text + &formatting::paragraphs(&phrases[written..])
+}
+
+fn extent(cell: Cell) -> AxisInterval {
+    cell.iter().fold(cell[0].x, |extent, line| extent.union(line.x))
+}
+
+fn baselines(cell: Cell) -> AxisInterval {
+    AxisInterval::between(cell[0].baseline, cell[cell.len() - 1].baseline)
+}
+
+/// Returns the cell that `phrases` start with. Its lines must all be to the right of `left_edge`.
+fn first_cell(phrases: &[Phrase], left_edge: f64) -> Cell<'_> {
+    let wraps = |index: usize| {
+        let line = &phrases[index];
+        let previous = &phrases[index - 1];
+        // A line with more text after it at the same height starts the next row.
+        let starts_row = phrases.get(index + 1).is_some_and(|next| line.shares_line_with(next));
+        previous.is_above(line, WRAP_DROP)
+            && !(previous.is_number() && line.is_number())
+            && line.x.low > left_edge
+            && !starts_row
+    };
+    let limit = phrases.len().min(MAX_CELL_LINES);
+    &phrases[..(1..limit).find(|&index| !wraps(index)).unwrap_or(limit)]
+}
+
+/// Returns the cells that are drawn side by side at the start of `phrases`. They must be level at
+/// their tops or at their middles.
+fn first_row(phrases: &[Phrase]) -> Vec<Cell<'_>> {
+    let mut row = vec![first_cell(phrases, f64::MIN)];
+    let mut rest = &phrases[row[0].len()..];
+    let height = baselines(row[0]);
+    while let Some(next) = rest.first() {
+        let left_edge = extent(row[row.len() - 1]).high;
+        let cell = first_cell(rest, left_edge);
+        let offset = f64::min(
+            (baselines(cell).high - height.high).abs(),
+            (baselines(cell).middle() - height.middle()).abs(),
+        );
+        if next.direction != phrases[0].direction
+            || next.x.low < left_edge
+            || offset > 0.45 * next.size
+        {
+            break;
+        }
+        row.push(cell);
+        rest = &rest[cell.len()..];
+    }
+    if row.len() == 1 { vec![&phrases[..1]] } else { row }
+}
+
+/// Consecutive rows that may form a table.
 #[derive(Default)]
-pub(super) struct PdfTableCandidate {
-    lines: Vec<Vec<PositionedWord>>,
+struct TableCandidate<'a> {
+    rows: Vec<Vec<Cell<'a>>>,
     columns: Vec<AxisInterval>,
 }
 
-pub(super) fn tables(words: Vec<PositionedWord>) -> Vec<PdfTableCandidate> {
-    let mut tables = Vec::new();
-    let mut block = PdfTableCandidate::default();
-    for line in words::lines(words) {
-        let line = words::phrases(line, CELL_GAP);
-        if !block.accepts(&line) {
-            tables.extend(std::mem::take(&mut block).into_table());
+impl<'a> TableCandidate<'a> {
+    /// Returns as many rows as share their columns. The first and last have several cells.
+    fn at_start_of(mut phrases: &'a [Phrase]) -> Self {
+        let mut table = Self::default();
+        while !phrases.is_empty() {
+            let row = first_row(phrases);
+            if !table.accepts(&row) {
+                break;
+            }
+            for cell in &row {
+                let x = extent(cell);
+                match table.columns.iter_mut().find(|column| column.overlaps(x)) {
+                    Some(column) => *column = column.union(x),
+                    None => table.columns.push(x),
+                }
+                phrases = &phrases[cell.len()..];
+            }
+            table.rows.push(row);
         }
-        if line.len() > 1 || !block.lines.is_empty() {
-            block.add(line);
-        }
+        while table.rows.pop_if(|row| row.len() == 1).is_some() {}
+        table
     }
-    tables.extend(block.into_table());
-    tables
-}
 
-impl PdfTableCandidate {
-    /// Returns whether `line` is close below this group's last line, and neither joins two of the
-    /// group's columns nor splits one.
-    fn accepts(&self, line: &[PositionedWord]) -> bool {
-        let joins = |cell: &PositionedWord| {
-            self.columns.iter().filter(|column| column.overlaps(cell.x)).count() > 1
+    /// Returns whether `row` is close below the last row, and neither joins two of the columns nor
+    /// splits one.
+    fn accepts(&self, row: &[Cell]) -> bool {
+        let Some(last) = self.rows.last() else { return row.len() > 1 };
+        let joins = |cell: &Cell| {
+            self.columns.iter().filter(|column| column.overlaps(extent(cell))).count() > 1
         };
-        let splits =
-            |column: &AxisInterval| line.iter().filter(|cell| column.overlaps(cell.x)).count() > 1;
-        self.lines
-            .last()
-            .is_none_or(|last| last[0].baseline - line[0].baseline < ROW_GAP * line[0].size)
-            && !line.iter().any(joins)
+        let splits = |column: &AxisInterval| {
+            row.iter().filter(|cell| column.overlaps(extent(cell))).count() > 1
+        };
+        let is_close_below = |above: &Phrase| {
+            row.iter().any(|cell| (0.0..ROW_DROP).contains(&above.drop_to(&cell[0])))
+        };
+        last.iter().copied().flatten().any(is_close_below)
+            && !row.iter().any(joins)
             && !self.columns.iter().any(splits)
     }
 
-    fn add(&mut self, line: Vec<PositionedWord>) {
-        for cell in &line {
-            match self.columns.iter_mut().find(|column| column.overlaps(cell.x)) {
-                Some(column) => *column = column.union(cell.x),
-                None => self.columns.push(cell.x),
-            }
-        }
-        self.lines.push(line);
-    }
-
-    fn into_table(mut self) -> Option<Self> {
-        self.lines.truncate(self.lines.iter().rposition(|line| line.len() > 1)? + 1);
-        self.columns.retain(|&column| cells_in(&self.lines, column).next().is_some());
-        self.columns.sort_by(|a, b| a.low.total_cmp(&b.low));
+    /// Returns the rows as text, or `None` if they are more likely a list or prose in columns.
+    fn into_text(self) -> Option<String> {
+        let Self { rows, mut columns } = self;
+        let (heading, body) = rows.split_at_checked(1)?;
+        columns.retain(|&column| cells_in(&rows, column).next().is_some());
+        columns.sort_by(|a, b| a.low.total_cmp(&b.low));
         // A left-aligned heading may not overlap the right-aligned numbers below it, so two such
         // columns are merged.
-        self.columns.dedup_by(|next, column| {
-            let (first, rest) = self.lines.split_at(1);
-            let is_same_column =
-                cells_in(rest, *column).next().is_none() && cells_in(first, *next).next().is_none();
+        columns.dedup_by(|next, column| {
+            let is_same_column = cells_in(body, *column).next().is_none()
+                && cells_in(heading, *next).next().is_none();
             if is_same_column {
                 *column = column.union(*next);
             }
             is_same_column
         });
         let is_prose = |column: &&AxisInterval| {
-            let wide = cells_in(&self.lines, **column)
-                .filter(|cell| cell.x.length() > PROSE_WIDTH * cell.size);
-            wide.count() * 2 > cells_in(&self.lines, **column).count()
+            let wide = cells_in(&rows, **column).filter(|cell| cell[0].is_prose());
+            wide.count() * 2 > cells_in(&rows, **column).count()
         };
-        // These conditions rule out prose that is set in columns, and bulleted lists.
-        let prose = self.columns.iter().filter(is_prose).count();
-        let rows = self.lines.iter().filter(|line| line.len() > 1).count();
-        let is_wide =
-            self.lines.iter().any(|line| line.len() > 2 || (line.len() > 1 && prose == 0));
-        (rows > 1 && is_wide && self.columns.len() > 2 && prose < 2).then_some(self)
-    }
-
-    /// Returns the table's horizontal and vertical extents.
-    pub fn extents(&self) -> Option<(AxisInterval, AxisInterval)> {
-        let cells = self.lines.iter().flatten();
-        let heights =
-            cells.map(|cell| AxisInterval::between(cell.baseline, cell.baseline + cell.size));
-        Some((
-            self.columns.iter().copied().reduce(AxisInterval::union)?,
-            heights.reduce(AxisInterval::union)?,
-        ))
-    }
-
-    pub fn grid(&self, words: Vec<PositionedWord>) -> CellGrid {
-        let rows = words::lines(words).into_iter().map(|line| {
-            let mut cells = vec![Vec::new(); self.columns.len()];
-            for word in line {
-                cells[self.columns[1..].partition_point(|column| column.low < word.x.middle())]
-                    .push(word);
+        let prose = columns.iter().filter(is_prose).count();
+        let is_wide = prose == 0 || rows.iter().any(|row| row.len() > 2);
+        if body.is_empty() || columns.len() < 3 || !is_wide || prose + 1 >= columns.len() {
+            return None;
+        }
+        let lines = rows.iter().map(|row| {
+            let mut cells = vec![String::new(); columns.len()];
+            for cell in row {
+                let index =
+                    columns[1..].partition_point(|column| column.low <= extent(cell).middle());
+                cells[index] += &format!(" {}", formatting::cell_text(*cell));
             }
-            cells.into_iter().map(words::text).collect()
+            markup::row(cells)
         });
-        rows.collect()
+        Some(lines.collect())
     }
 }
 
-fn cells_in(
-    lines: &[Vec<PositionedWord>],
-    column: AxisInterval,
-) -> impl Iterator<Item = &PositionedWord> {
-    lines.iter().flatten().filter(move |cell| cell.x.overlaps(column))
+fn cells_in<'a>(rows: &'a [Vec<Cell>], column: AxisInterval) -> impl Iterator<Item = Cell<'a>> {
+    rows.iter().flatten().copied().filter(move |cell| extent(cell).overlaps(column))
 }

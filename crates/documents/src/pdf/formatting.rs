@@ -1,133 +1,120 @@
-//! Marks struck-out text and superscript digits, which a PDF shows only by where things are drawn.
-//! Without marks, a price of 750 that replaces 900 would read as 900750, and ten cubed as 103.
+//! Writes phrases as text, with the spaces, struck-out text and superscript digits that a PDF shows
+//! only by where things are drawn. Without marks, a price of 750 that replaces 900 would read as
+//! 900750, and ten cubed as 103.
 
-use std::{collections::BTreeMap, ops::Range};
+use unicode_bidi::{Level, ParagraphBidiInfo};
 
-use pdf_oxide::layout::TextChar;
-
-use super::{rules::RulingLine, words::AxisInterval};
+use super::{
+    geometry::{AxisInterval, TextDirection},
+    glyphs::Glyph,
+    phrases::{self, Phrase},
+    rules::RulingLine,
+};
 use crate::markup;
 
-/// The number of characters before struck-out or superscript text that are used to find it in the
-/// page's text.
-const CONTEXT_CHARS: usize = 8;
+/// The smallest gap between words. This and `PARAGRAPH_DROP` are in multiples of the font size.
+const SPACE_GAP: f64 = 0.13;
+/// A larger distance than this between two baselines starts a new paragraph.
+const PARAGRAPH_DROP: f64 = 1.7;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum PdfStrikeOrSuperscript {
-    Struck,
-    Raised,
-}
-
-fn is_layout(c: char) -> bool {
-    c.is_whitespace() || c == '|'
-}
-
-pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RulingLine]) -> String {
-    letters.retain(|letter| !is_layout(letter.char) && letter.rotation_degrees == 0.0);
-    // This counts how often each struck-out or superscript run of characters appears on the page
-    // after the same preceding characters.
-    let mut runs = BTreeMap::<_, usize>::new();
-    for line in lines(&mut letters) {
-        let struck = strokes
-            .iter()
-            .filter_map(|stroke| Some((struck(line, stroke)?, PdfStrikeOrSuperscript::Struck)));
-        for (run, kind) in
-            struck.chain(raised(line).map(|run| (run, PdfStrikeOrSuperscript::Raised)))
-        {
-            let is_near = |index: &usize| {
-                line[index + 1].origin_x - line[*index].origin_x < 2.0 * line[*index].font_size
-            };
-            let start = (0..run.start)
-                .rev()
-                .take(CONTEXT_CHARS)
-                .take_while(is_near)
-                .last()
-                .unwrap_or(run.start);
-            let text_of = |range: Range<usize>| {
-                line[range].iter().map(|letter| letter.char).collect::<String>()
-            };
-            *runs.entry((text_of(start..run.start), text_of(run), kind)).or_default() += 1;
-        }
-    }
-
-    let bare = text.replace(is_layout, "");
-    let kept = text.char_indices().filter(|(_, c)| !is_layout(*c));
-    let offsets: Vec<_> = kept.flat_map(|(offset, c)| offset..offset + c.len_utf8()).collect();
-    let mut edits = BTreeMap::new();
-    let mut notes = String::new();
-    for ((context, run, kind), times) in runs {
-        let found: Vec<_> = bare
-            .match_indices(&format!("{context}{run}"))
-            .map(|(position, _)| position + context.len())
-            .collect();
-        if found.len() == times {
-            edits.extend(found.iter().map(|&position| {
-                (offsets[position], (offsets[position + run.len() - 1] + 1, kind))
-            }));
-        } else if kind == PdfStrikeOrSuperscript::Struck {
-            notes += &format!(
-                "\n[On this page, \"{run}\" is struck out in {times} of the places where it stands.]"
-            );
-        }
-    }
-
-    let mut marked = String::new();
-    let mut done = 0;
-    for (start, (end, kind)) in edits {
-        if let Some(before) = text.get(done..start) {
-            marked += &match kind {
-                PdfStrikeOrSuperscript::Struck => {
-                    format!("{before}{}", markup::struck(&text[start..end]))
-                }
-                PdfStrikeOrSuperscript::Raised => {
-                    format!("{}^{}", before.trim_end_matches(' '), &text[start..end])
-                }
-            };
-            done = end;
-        }
-    }
-    marked + text[done..].trim_end() + &notes
-}
-
-/// Groups characters into lines. A superscript belongs to the line that it follows.
-fn lines(letters: &mut [TextChar]) -> impl Iterator<Item = &[TextChar]> {
-    letters.sort_by(|a, b| b.origin_y.total_cmp(&a.origin_y));
-    let lines =
-        letters.chunk_by_mut(|a, b| a.origin_y - b.origin_y < 0.6 * a.font_size.max(b.font_size));
-    lines.map(|line| {
-        line.sort_by(|a, b| a.origin_x.total_cmp(&b.origin_x));
-        &*line
-    })
-}
-
-/// Returns the range of characters that a stroke strikes out. The stroke must end where the
-/// characters do, which rules out the lines of a table or chart.
-fn struck(line: &[TextChar], stroke: &RulingLine) -> Option<Range<usize>> {
-    let across =
-        |letter: &TextChar| AxisInterval::between(letter.bbox.x, letter.bbox.x + letter.bbox.width);
-    let start = line.partition_point(|letter| across(letter).middle() < stroke.along.low);
-    let end = line.partition_point(|letter| across(letter).middle() < stroke.along.high);
-    let run = line.get(start..end)?;
-    let first = run.first()?;
-    let last = run.last()?;
-    let is_crossed = |letter: &TextChar| {
-        (0.15..0.55).contains(&((stroke.position - letter.origin_y) / letter.font_size))
+/// Marks the glyphs that a stroke strikes out. The stroke must end where the glyphs do, which rules
+/// out the lines of a table or chart.
+pub(super) fn mark_struck(glyphs: &mut [Glyph], direction: TextDirection, stroke: &RulingLine) {
+    let is_crossed = |glyph: &&mut Glyph| {
+        glyph.direction == direction
+            && stroke.along.reaches(glyph.x.middle(), 0.0)
+            && (0.15..0.55).contains(&((stroke.position - glyph.baseline) / glyph.size))
     };
-    let overhang = stroke.along.length() - across(first).union(across(last)).length();
-    let is_words = run.iter().any(|letter| letter.char.is_alphanumeric());
-    (is_words && overhang < first.font_size && run.iter().all(is_crossed)).then_some(start..end)
+    let crossed: Vec<_> = glyphs.iter_mut().filter(is_crossed).collect();
+    let Some(extent) = crossed.iter().map(|glyph| glyph.x).reduce(AxisInterval::union) else {
+        return;
+    };
+    let is_words = crossed.iter().any(|glyph| glyph.first_char().is_alphanumeric());
+    if is_words && stroke.along.length() - extent.length() < crossed[0].size {
+        for glyph in crossed {
+            glyph.is_struck = true;
+        }
+    }
 }
 
-fn raised(line: &[TextChar]) -> impl Iterator<Item = Range<usize>> {
-    (1..line.len()).filter_map(|start| {
-        let base = &line[start - 1];
-        let is_raised = |letter: &&TextChar| {
-            letter.font_size < 0.85 * base.font_size
-                && (0.2..0.7).contains(&((letter.origin_y - base.origin_y) / base.font_size))
-                && (letter.char.is_ascii_digit() || "-−".contains(letter.char))
+/// Returns running text, with a line break after each line and a blank line between paragraphs.
+pub(super) fn paragraphs(phrases: &[Phrase]) -> String {
+    let mut text = String::new();
+    for (index, phrase) in phrases.iter().enumerate() {
+        text += &phrase_text(phrase);
+        text += match phrases.get(index + 1) {
+            Some(next) if phrase.shares_line_with(next) => " ",
+            Some(next) if phrase.drop_to(next).abs() > PARAGRAPH_DROP => "\n\n",
+            _ => "\n",
         };
-        let length = line[start..].iter().take_while(is_raised).count();
-        let touches = line[start].bbox.x - (base.bbox.x + base.bbox.width) < 0.2 * base.font_size;
-        (length > 0 && touches).then_some(start..start + length)
-    })
+    }
+    text
+}
+
+/// Returns the text of a table's cell on one line.
+pub(super) fn cell_text<'a>(phrases: impl IntoIterator<Item = &'a Phrase>) -> String {
+    phrases.into_iter().map(phrase_text).collect::<Vec<_>>().join(" ")
+}
+
+/// A glyph's text or an inserted space or mark, and whether it is struck out.
+type TextPiece<'a> = (&'a str, bool);
+
+fn phrase_text(phrase: &Phrase) -> String {
+    let mut glyphs: Vec<_> = phrase.glyphs.iter().collect();
+    let is_bidirectional = glyphs.iter().any(|glyph| phrases::is_right_to_left(glyph.first_char()));
+    if is_bidirectional {
+        // Programs draw such text from either end, so only the positions can be relied on.
+        glyphs.sort_by(|a, b| a.x.middle().total_cmp(&b.x.middle()));
+    }
+    let letter_spacing = letter_spacing(&glyphs);
+    let mut pieces: Vec<TextPiece> = vec![(&glyphs[0].text, glyphs[0].is_struck)];
+    let mut right_edge = glyphs[0].x.high;
+    for pair in glyphs.windows(2) {
+        let (previous, glyph) = (pair[0], pair[1]);
+        let gap = glyph.x.low - right_edge - letter_spacing;
+        if (glyph.follows_space && !is_bidirectional)
+            || gap > SPACE_GAP * previous.size.max(glyph.size)
+        {
+            pieces.push((" ", previous.is_struck && glyph.is_struck));
+        } else if is_superscript_digit(glyph, previous) {
+            pieces.push(("^", glyph.is_struck));
+        }
+        pieces.push((&glyph.text, glyph.is_struck));
+        right_edge = right_edge.max(glyph.x.high);
+    }
+    if is_bidirectional {
+        pieces = in_logical_order(&pieces, phrases::is_mostly_right_to_left([phrase]));
+    }
+    let runs = pieces.chunk_by(|a, b| a.1 == b.1).map(|run| {
+        let text: String = run.iter().map(|piece| piece.0).collect();
+        if run[0].1 { markup::struck(&text) } else { text }
+    });
+    runs.collect()
+}
+
+/// Returns the usual gap between the letters of a word, which is wide in a spaced-out heading.
+fn letter_spacing(glyphs: &[&Glyph]) -> f64 {
+    let is_in_word = |pair: &&[&Glyph]| {
+        !pair[1].follows_space && pair.iter().all(|glyph| glyph.first_char().is_alphabetic())
+    };
+    let pairs = glyphs.windows(2).filter(is_in_word);
+    let mut gaps: Vec<_> = pairs.map(|pair| pair[1].x.low - pair[0].x.high).collect();
+    gaps.sort_by(f64::total_cmp);
+    if gaps.len() < 4 { 0.0 } else { gaps[gaps.len() / 4].max(0.0) }
+}
+
+fn is_superscript_digit(glyph: &Glyph, base: &Glyph) -> bool {
+    glyph.size < 0.85 * base.size
+        && (0.2..0.7).contains(&((glyph.baseline - base.baseline) / base.size))
+        && matches!(glyph.first_char(), '0'..='9' | '-' | '−')
+}
+
+/// Converts pieces from their left-to-right order on the page to the order in which they are read.
+fn in_logical_order<'a>(pieces: &[TextPiece<'a>], is_right_to_left: bool) -> Vec<TextPiece<'a>> {
+    let letters: String =
+        pieces.iter().map(|piece| piece.0.chars().next().unwrap_or(' ')).collect();
+    let base_level = if is_right_to_left { Level::rtl() } else { Level::ltr() };
+    let levels = ParagraphBidiInfo::new(&letters, Some(base_level))
+        .reordered_levels_per_char(0..letters.len());
+    ParagraphBidiInfo::reorder_visual(&levels).into_iter().map(|index| pieces[index]).collect()
 }

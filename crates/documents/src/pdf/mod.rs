@@ -1,18 +1,31 @@
-//! Reads PDF files page by page. This code runs in a helper process, because a damaged file can
-//! make the parser panic or loop.
+//! Reads PDF files page by page, in the order in which each page draws its text. This code runs in
+//! a helper process, because a damaged file can make the parser panic or loop.
 
 mod annotations;
 mod columns;
 mod formatting;
+mod geometry;
+mod glyphs;
+mod order;
+mod page;
+mod phrases;
+mod pictures;
+mod recording;
 mod ruled;
 mod rules;
 mod scans;
-mod tables;
-mod words;
 
-use pdf_oxide::{PdfDocument, converters::ConversionOptions};
+use hayro_interpret::{
+    InterpreterCache, RenderContent,
+    hayro_syntax::{
+        DecryptionError, LoadPdfError, Pdf,
+        object::{Array, Dict, Object},
+        page::Page,
+    },
+};
 use protocol::ConfiguredLimits;
 
+use self::recording::record;
 use crate::content::{ExtractedContent, RefusalReason, Result};
 
 pub(crate) fn damaged() -> RefusalReason {
@@ -20,88 +33,84 @@ pub(crate) fn damaged() -> RefusalReason {
 }
 
 pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedContent> {
-    let document = PdfDocument::from_bytes(bytes.to_vec()).map_err(|_| damaged())?;
-    if document.is_encrypted() && !document.authenticate(b"").unwrap_or(false) {
-        return Err(RefusalReason::Encrypted);
-    }
-    let pages = document.page_count().ok().filter(|&pages| pages > 0).ok_or_else(damaged)?;
+    let document = Pdf::new(bytes.to_vec()).map_err(|error| match error {
+        LoadPdfError::Decryption(
+            DecryptionError::PasswordProtected | DecryptionError::UnsupportedAlgorithm,
+        ) => RefusalReason::Encrypted,
+        _ => damaged(),
+    })?;
+    let pages = document.pages();
+    let cache = InterpreterCache::new();
 
     let mut content = ExtractedContent::default();
     let mut scans = scans::ScannedPages::default();
     let mut failed = Vec::new();
     let mut garbled = Vec::new();
+    let mut cropped = Vec::new();
     let mut has_text = false;
-    for index in 0..pages {
-        content.text += &format!("[Page {}]\n", index + 1);
-        match page_text(&document, index) {
-            Some(text) => {
-                scans.inspect(&document, index, &text, limits);
-                if is_garbled(&text) {
-                    garbled.push(index);
-                }
-                has_text |= !text.trim().is_empty();
-                content.text += &format!("{}\n\n", text.trim());
-            }
-            None => failed.push(index),
+    for (index, page) in pages.iter().enumerate() {
+        let drawn = record(page, &cache, RenderContent::PAGE, None);
+        let annotated = record(page, &cache, RenderContent::ANNOTATIONS, None);
+        let text = page::text(page, &drawn, &annotated);
+        let decode = |share| record(page, &cache, RenderContent::PAGE, Some(share)).picture_files;
+        scans.inspect(index, &text, &drawn, decode, limits);
+        if has_damaged_contents(page) {
+            failed.push(index);
         }
+        if drawn.has_unreadable_font || annotated.has_unreadable_font {
+            garbled.push(index);
+        }
+        if drawn.has_text_off_the_page {
+            cropped.push(index);
+        }
+        has_text |= !text.trim().is_empty();
+        content.text += &format!("[Page {}]\n{}\n\n", index + 1, text.trim());
         if content.text.len() > limits.context_bytes {
             return Err(RefusalReason::TooLong);
         }
     }
-    if failed.len() == pages {
-        return Err(damaged());
-    }
 
+    let catalog: Dict = document.xref().get(document.xref().root_id()).unwrap_or_default();
+    let declared_pages = catalog.get::<Dict>("Pages").and_then(|tree| tree.get::<usize>("Count"));
+    content.note_skipped(declared_pages.unwrap_or(0).saturating_sub(pages.len()), "damaged page");
     note_pages(&mut content, &failed, "could not be read, because the file is damaged there.");
     note_pages(
         &mut content,
         &garbled,
         "could be read only in part: a font does not name its letters.",
     );
+    note_pages(&mut content, &cropped, "had text beyond the page's edge that was not read.");
     scans.report(&mut content, limits);
-    content.note_skipped(
-        document.extract_embedded_files().map_or(0, |files| files.len()),
-        "attached file",
-    );
-    if !has_text && content.images.is_empty() {
-        return Err("is a PDF with no text, and no scan that can be passed on as an image. \
-                    Run it through OCR, or paste its text."
-            .into());
+    content.note_skipped(annotations::attached_file_count(&catalog, pages), "attached file");
+    content.note_skipped(hidden_layer_count(&catalog).unwrap_or(0), "hidden layer");
+    if has_text || !content.images.is_empty() {
+        Ok(content)
+    } else if failed.len() == pages.len() {
+        Err(damaged())
+    } else {
+        Err("is a PDF with no text, and no scan that can be passed on as an image. \
+             Run it through OCR, or paste its text."
+            .into())
     }
-    Ok(content)
 }
 
-fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
-    let annotations = document.get_annotations(index).unwrap_or_default();
-    let rules = rules::PageRulingLines::new(&document.extract_paths(index).unwrap_or_default());
-    // The boxes of a fillable PDF form are not treated as a table, because the form's values must
-    // stay beside their labels.
-    let tables =
-        if annotations.iter().any(|annotation| annotations::has_subtype(annotation, "Widget")) {
-            Vec::new()
-        } else {
-            tables::find(document.extract_spans(index).ok()?, &rules)
-        };
-    let options = ConversionOptions {
-        // `pdf_oxide` pads the tables that it extracts with spaces, which hides an empty cell.
-        extract_tables: false,
-        exclude_regions: tables.iter().map(|table| table.area).collect(),
-        exclude_regions_mode: tables::INSIDE,
-        ..ConversionOptions::default()
-    };
-    let text = tables::insert(&document.extract_text_with_options(index, &options).ok()?, &tables);
-    let strokes: Vec<_> = annotations::strokes(&annotations).chain(rules.horizontal).collect();
-    let text = formatting::mark(&text, document.extract_chars(index).unwrap_or_default(), &strokes)
-        + &annotations::fields_and_comments(document, &annotations);
-    let ligatures = [("ﬀ", "ff"), ("ﬁ", "fi"), ("ﬂ", "fl"), ("ﬃ", "ffi"), ("ﬄ", "ffl"), ("\0", "")];
-    Some(ligatures.iter().fold(text, |text, (joined, letters)| text.replace(joined, letters)))
+/// Returns whether any of a page's drawing instructions are missing or cannot be unpacked. The PDF
+/// library skips those without an error.
+fn has_damaged_contents(page: &Page) -> bool {
+    match page.raw().get::<Array>("Contents") {
+        Some(parts) => {
+            let streams = parts.iter::<Object>().filter_map(Object::into_stream);
+            streams.filter(|stream| stream.decoded_data().is_ok()).count()
+                < parts.raw_iter().count()
+        }
+        None => page.raw().get_ref("Contents").is_some() && page.page_stream().is_none(),
+    }
 }
 
-fn is_garbled(text: &str) -> bool {
-    let is_unknown = |c: &char| {
-        matches!(c, '\u{fffd}' | '\u{e000}'..='\u{f8ff}') || (c.is_control() && !c.is_whitespace())
-    };
-    text.chars().filter(is_unknown).count() * 10 > text.chars().count()
+/// Returns the number of layers that are switched off when the document is opened.
+fn hidden_layer_count(catalog: &Dict) -> Option<usize> {
+    let defaults = catalog.get::<Dict>("OCProperties")?.get::<Dict>("D")?;
+    Some(defaults.get::<Array>("OFF")?.raw_iter().count())
 }
 
 /// Adds a sentence such as "Pages 2, 5-7 could not be read.", if there are any such pages.

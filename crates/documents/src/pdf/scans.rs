@@ -1,13 +1,9 @@
 //! Finds scanned pages, and extracts their images to be sent in place of text.
 
-use pdf_oxide::{
-    PdfDocument,
-    extractors::images::{ImageData, PdfFilter, PdfImageHandle},
-};
 use protocol::ConfiguredLimits;
 
-use super::note_pages;
-use crate::{ExtractedImage, content::ExtractedContent};
+use super::{note_pages, recording::Recording};
+use crate::{ExtractedImage, content::ExtractedContent, scaling};
 
 /// A page with fewer characters than this can still be a scan, with a stamp or a page number as
 /// text.
@@ -26,40 +22,40 @@ pub(super) struct ScannedPages {
 }
 
 impl ScannedPages {
+    /// Decides whether a page is a scan. `decode` returns the image file of each picture that covers
+    /// more than the given part of the page.
     pub fn inspect(
         &mut self,
-        document: &PdfDocument,
         index: usize,
         text: &str,
+        drawn: &Recording,
+        decode: impl FnOnce(f64) -> Vec<Option<Vec<u8>>>,
         limits: &ConfiguredLimits,
     ) {
-        let (left, bottom, right, top) = document.get_page_media_box(index).unwrap_or_default();
-        let page_area = ((right - left) * (top - bottom)).abs().max(1.0);
-        let page_fraction =
-            |image: &PdfImageHandle| (image.bbox.width * image.bbox.height).abs() / page_area;
-        let mut pictures = document.page_image_handles(index).unwrap_or_default();
-        let covered: f32 = pictures.iter().map(page_fraction).sum();
+        let covered: f64 = drawn.picture_shares.iter().sum();
         let characters = text.chars().filter(|c| !c.is_whitespace()).count();
         let is_scan =
             (characters == 0 && covered > 0.0) || (characters < MAX_STAMP_CHARS && covered > 0.4);
         if !is_scan {
             if covered > 0.05 {
                 self.with_pictures.push(index);
-            } else if characters == 0
-                && document.extract_paths(index).is_ok_and(|paths| paths.len() > 1)
-            {
+            } else if characters == 0 && drawn.path_count > 1 {
                 self.drawn.push(index);
             }
             return;
         }
         // Scanners may cut a page into strips, and add a small logo of their own.
-        pictures.retain(|picture| page_fraction(picture) > covered / 50.0);
-        if self.images.len() + pictures.len() > limits.images {
+        let smallest_share = covered / 50.0;
+        let count = drawn.picture_shares.iter().filter(|&&share| share > smallest_share).count();
+        if self.images.len() + count > limits.images {
             self.over_limit.push(index);
             return;
         }
-        let images = pictures.iter().map(|picture| {
-            let bytes = encode(picture).filter(|bytes| bytes.len() <= limits.image_bytes)?;
+        let images = decode(smallest_share).into_iter().map(|file| {
+            let mut bytes = file?;
+            if bytes.len() > limits.image_bytes {
+                bytes = scaling::scale(&bytes).ok()?;
+            }
             ExtractedImage::new(format!("page {}", index + 1), bytes)
         });
         match images.collect::<Option<Vec<_>>>().filter(|images| !images.is_empty()) {
@@ -89,18 +85,5 @@ impl ScannedPages {
             note_pages(content, &pages, predicate);
         }
         content.images = self.images;
-    }
-}
-
-fn encode(picture: &PdfImageHandle) -> Option<Vec<u8>> {
-    // `pdf_oxide` decodes JBIG2 and JPEG 2000 only with its renderer, which is not compiled in.
-    let is_unsupported = |filter| matches!(filter, &PdfFilter::JBIG2Decode | &PdfFilter::JPXDecode);
-    if picture.filter_chain.iter().any(is_unsupported) {
-        return None;
-    }
-    let image = picture.decode().ok()?;
-    match image.data() {
-        ImageData::Jpeg(bytes) if image.color_space().components() != 4 => Some(bytes.clone()),
-        _ => image.to_png_bytes().ok(),
     }
 }
