@@ -159,6 +159,7 @@ need_test_tools() {
   program python3 python3 python3 python - -
   PATH=$PATH:/usr/sbin program nginx nginx-light nginx nginx - nginx
   PATH=$PATH:/usr/sbin program pgbouncer pgbouncer pgbouncer pgbouncer - pgbouncer
+  program pdftotext poppler-utils poppler-utils poppler poppler poppler
   need_browser
 }
 

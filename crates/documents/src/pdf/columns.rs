@@ -2,7 +2,11 @@
 //! row and aligned. This only adds the cells' borders to the text and never changes its order, so a
 //! wrong guess cannot mix up sentences.
 
-use super::{formatting, geometry::AxisInterval, phrases::Phrase};
+use super::{
+    formatting,
+    geometry::AxisInterval,
+    phrases::{Phrase, WIDE_GAP},
+};
 use crate::markup;
 
 /// The largest distance between the baselines of two rows. This and `WRAP_DROP` are in multiples of
@@ -40,6 +44,10 @@ fn extent(cell: Cell) -> AxisInterval {
 
 fn baselines(cell: Cell) -> AxisInterval {
     AxisInterval::between(cell[0].baseline, cell[cell.len() - 1].baseline)
+}
+
+fn is_wide_gap(pair: &[Cell]) -> bool {
+    extent(pair[0]).gap(extent(pair[1])) > WIDE_GAP * pair[0][0].size
 }
 
 /// Returns the cell that `phrases` start with. Its lines must all be to the right of `left_edge`.
@@ -121,10 +129,11 @@ impl<'a> TableCandidate<'a> {
             self.columns.iter().filter(|column| column.overlaps(extent(cell))).count() > 1
         };
         let splits = |column: &AxisInterval| {
-            row.iter().filter(|cell| column.overlaps(extent(cell))).count() > 1
+            let is_inside = |cell: &Cell| column.overlaps(extent(cell));
+            row.windows(2).any(|pair| pair.iter().all(is_inside) && is_wide_gap(pair))
         };
         let is_close_below = |above: &Phrase| {
-            row.iter().any(|cell| (0.0..ROW_DROP).contains(&above.drop_to(&cell[0])))
+            row.iter().any(|cell| (0.45..ROW_DROP).contains(&above.drop_to(&cell[0])))
         };
         last.iter().copied().flatten().any(is_close_below)
             && !row.iter().any(joins)
@@ -135,6 +144,10 @@ impl<'a> TableCandidate<'a> {
     fn into_text(self) -> Option<String> {
         let Self { rows, mut columns } = self;
         let (heading, body) = rows.split_at_checked(1)?;
+        // The spaces of justified prose can line up by chance, but they are all narrow.
+        if !rows.iter().flat_map(|row| row.windows(2)).any(is_wide_gap) {
+            return None;
+        }
         columns.retain(|&column| cells_in(&rows, column).next().is_some());
         columns.sort_by(|a, b| a.low.total_cmp(&b.low));
         // A left-aligned heading may not overlap the right-aligned numbers below it, so two such

@@ -18,7 +18,7 @@ const SPACE_GAP: f64 = 0.13;
 const PARAGRAPH_DROP: f64 = 1.7;
 
 /// Marks the glyphs that a stroke strikes out. The stroke must end where the glyphs do, which rules
-/// out the lines of a table or chart.
+/// out the lines of a table or chart, and the crossbar of an outlined letter.
 pub(super) fn mark_struck(glyphs: &mut [Glyph], direction: TextDirection, stroke: &RulingLine) {
     let is_crossed = |glyph: &&mut Glyph| {
         glyph.direction == direction
@@ -30,7 +30,8 @@ pub(super) fn mark_struck(glyphs: &mut [Glyph], direction: TextDirection, stroke
         return;
     };
     let is_words = crossed.iter().any(|glyph| glyph.first_char().is_alphanumeric());
-    if is_words && stroke.along.length() - extent.length() < crossed[0].size {
+    let overhang = stroke.along.length() - extent.length();
+    if is_words && (-0.15 * extent.length()..crossed[0].size).contains(&overhang) {
         for glyph in crossed {
             glyph.is_struck = true;
         }
@@ -53,7 +54,16 @@ pub(super) fn paragraphs(phrases: &[Phrase]) -> String {
 
 /// Returns the text of a table's cell on one line.
 pub(super) fn cell_text<'a>(phrases: impl IntoIterator<Item = &'a Phrase>) -> String {
-    phrases.into_iter().map(phrase_text).collect::<Vec<_>>().join(" ")
+    let mut text = String::new();
+    for phrase in phrases {
+        let ends_mid_word =
+            text.strip_suffix('-').is_some_and(|start| start.ends_with(char::is_alphanumeric));
+        if !text.is_empty() && !ends_mid_word {
+            text.push(' ');
+        }
+        text += &phrase_text(phrase);
+    }
+    text
 }
 
 /// A glyph's text or an inserted space or mark, and whether it is struck out.

@@ -41,11 +41,17 @@ impl Glyph {
         self.direction.upright().inverse() * centre
     }
 
+    fn touches(&self, other: &Self) -> bool {
+        self.direction == other.direction
+            && (self.baseline - other.baseline).abs() < 0.5 * self.size
+            && self.x.gap(other.x) < 0.5 * self.size
+    }
+
     /// Makes an upright character part of a line that runs from top to bottom.
     fn set_vertical(&mut self) {
         let top = self.baseline + IDEOGRAPH_ASCENT * self.size;
         self.direction = self.direction.turned_clockwise();
-        self.baseline = self.x.low + (1.0 - IDEOGRAPH_ASCENT) * self.size;
+        self.baseline = self.x.middle() + (0.5 - IDEOGRAPH_ASCENT) * self.size;
         self.x = AxisInterval::between(-top, self.size - top);
     }
 }
@@ -111,9 +117,12 @@ fn text_of(glyph: &FontGlyph) -> String {
     }
 }
 
+/// Returns whether a glyph is as wide as a space and shows nothing.
 fn is_blank(glyph: &FontGlyph) -> bool {
-    let FontGlyph::Outline(glyph) = glyph else { return false };
-    glyph.glyph_id() != GlyphId::NOTDEF && glyph.outline().is_empty()
+    let FontGlyph::Outline(shape) = glyph else { return false };
+    (0.2..0.35).contains(&(advance(glyph) / UNITS_PER_EM))
+        && shape.glyph_id() != GlyphId::NOTDEF
+        && shape.outline().is_empty()
 }
 
 /// Returns whether fonts fail to name more than a stray symbol, such as a bullet. If so, the caller
@@ -180,6 +189,26 @@ pub(super) fn detect_vertical_writing(glyphs: &mut [Glyph]) {
     for column in glyphs.chunk_by_mut(is_stacked).filter(|column| column.len() > 1) {
         for glyph in column {
             glyph.set_vertical();
+        }
+    }
+
+    // One upright character may also stand next to Latin letters that lie on their side.
+    for index in 0..glyphs.len() {
+        let glyph = &glyphs[index];
+        let neighbours =
+            || [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| glyphs.get(at));
+        if !neighbours().any(|other| other.direction == glyph.direction.turned_clockwise()) {
+            continue;
+        }
+        let mut turned = glyph.clone();
+        turned.set_vertical();
+        // Fonts differ in their ascent, and a margin keeps that from being read as a space.
+        let margin = 0.15 * turned.size;
+        turned.x = AxisInterval::between(turned.x.low - margin, turned.x.high + margin);
+        if neighbours().any(|other| other.touches(&turned))
+            && !neighbours().any(|other| other.touches(glyph))
+        {
+            glyphs[index] = turned;
         }
     }
 }

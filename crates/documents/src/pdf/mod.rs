@@ -70,6 +70,13 @@ pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedC
         }
     }
 
+    if is_cut_short(bytes) {
+        // Fonts are often stored last, and without them all of the text is wrong.
+        if !garbled.is_empty() {
+            return Err(damaged());
+        }
+        content.unread.push("The file is cut short, so parts of it may be missing.".to_owned());
+    }
     let catalog: Dict = document.xref().get(document.xref().root_id()).unwrap_or_default();
     let declared_pages = catalog.get::<Dict>("Pages").and_then(|tree| tree.get::<usize>("Count"));
     content.note_skipped(declared_pages.unwrap_or(0).saturating_sub(pages.len()), "damaged page");
@@ -85,13 +92,22 @@ pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedC
     content.note_skipped(hidden_layer_count(&catalog).unwrap_or(0), "hidden layer");
     if has_text || !content.images.is_empty() {
         Ok(content)
-    } else if failed.len() == pages.len() {
+    } else if failed.len() == pages.len() || is_cut_short(bytes) {
         Err(damaged())
     } else {
         Err("is a PDF with no text, and no scan that can be passed on as an image. \
              Run it through OCR, or paste its text."
             .into())
     }
+}
+
+/// Returns whether the file lacks the marker that ends a PDF. The PDF library reads what it can of
+/// such a file without an error.
+fn is_cut_short(bytes: &[u8]) -> bool {
+    const MAX_TRAILING_BYTES: usize = 2_048;
+    let padding = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
+    let mut endings = bytes.windows(5).rev().take(padding + MAX_TRAILING_BYTES);
+    !endings.any(|ending| ending == b"%%EOF")
 }
 
 /// Returns whether any of a page's drawing instructions are missing or cannot be unpacked. The PDF

@@ -5,7 +5,7 @@
 use super::{
     columns::ROW_DROP,
     geometry::AxisInterval,
-    phrases::{self, PHRASE_GAP, Phrase},
+    phrases::{self, NARROW_GAP, Phrase},
 };
 
 /// The widest space between two words, in multiples of the font size.
@@ -68,13 +68,18 @@ pub(super) fn insert_annotation(phrases: &mut Vec<Phrase>, annotation: Vec<Phras
 }
 
 /// Sorts the phrases that are drawn one after another on the same line, and joins those that meet.
-pub(super) fn sort_within_lines(mut phrases: Vec<Phrase>) -> Vec<Phrase> {
+pub(super) fn sort_within_lines(phrases: &[Phrase]) -> Vec<Phrase> {
     let mut sorted = Vec::new();
-    for line in phrases.chunk_by_mut(Phrase::shares_line_with) {
+    for drawn in phrases.chunk_by(Phrase::shares_line_with) {
+        let mut line = drawn.to_vec();
         line.sort_by(|a, b| a.x.low.total_cmp(&b.x.low));
-        let mut line = line.to_vec();
+        // Texts that are drawn over one another would be interleaved by sorting.
+        if line.windows(2).any(|pair| covers(&pair[0], &pair[1]) && covers(&pair[1], &pair[0])) {
+            sorted.extend_from_slice(drawn);
+            continue;
+        }
         line.dedup_by(|next, phrase| {
-            let meets = phrase.x.gap(next.x) < PHRASE_GAP * phrase.size && !covers(next, phrase);
+            let meets = phrase.x.gap(next.x) < NARROW_GAP * phrase.size && !covers(next, phrase);
             if meets {
                 phrase.absorb(next.clone());
             }

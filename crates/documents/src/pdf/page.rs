@@ -33,7 +33,7 @@ pub(super) fn text(page: &Page, drawn: &Recording, annotated: &Recording) -> Str
     }
 
     // A table takes the place of its first phrase, and leaves `None` in the places of all of them.
-    let mut places: Vec<_> = order::sort_within_lines(phrases).into_iter().map(Some).collect();
+    let mut places: Vec<_> = order::sort_within_lines(&phrases).into_iter().map(Some).collect();
     let mut tables = BTreeMap::new();
     for direction in directions {
         for grid in PageRulingLines::new(&drawn.lines, direction).into_grids() {

@@ -7,8 +7,10 @@ use super::{
     glyphs::{self, Glyph},
 };
 
-/// The smallest gap between two phrases on a line, in multiples of the font size.
-pub(super) const PHRASE_GAP: f64 = 0.9;
+/// A gap of this many font sizes always ends a phrase.
+pub(super) const WIDE_GAP: f64 = 0.9;
+/// On a page that draws its spaces, a gap of this many font sizes with no space in it ends a phrase.
+pub(super) const NARROW_GAP: f64 = 0.22;
 /// A phrase that is wider than this many font sizes looks like a line of a paragraph.
 const PROSE_WIDTH: f64 = 12.0;
 
@@ -75,6 +77,48 @@ impl Phrase {
 pub(super) fn from_glyphs(mut glyphs: Vec<Glyph>) -> Vec<Phrase> {
     glyphs::detect_vertical_writing(&mut glyphs);
     glyphs::combine_accents(&mut glyphs);
+    remove_spaces(&mut glyphs);
+    let gaps: Vec<_> = glyphs.windows(2).map(|pair| gap_on_line(&pair[0], &pair[1])).collect();
+
+    // Some programs, such as TeX, draw no spaces and leave only gaps between words.
+    let spaces = glyphs.iter().filter(|glyph| glyph.follows_space).count();
+    let bare_word_gaps = gaps.iter().zip(glyphs.iter().skip(1)).filter(|(gap, next)| {
+        !next.follows_space && gap.is_some_and(|gap| (NARROW_GAP..2.0 * NARROW_GAP).contains(&gap))
+    });
+    let draws_spaces = spaces >= bare_word_gaps.count();
+
+    let continues = |index: usize| {
+        let next = &glyphs[index + 1];
+        let max_gap = if draws_spaces && !next.follows_space { NARROW_GAP } else { WIDE_GAP };
+        // The letters of a spaced-out heading are all far apart, and its words twice as far.
+        let beside =
+            [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| *gaps.get(at)?);
+        let letter_spacing = beside
+            .reduce(f64::min)
+            .filter(|gap| (0.0..WIDE_GAP).contains(gap) && next.first_char().is_alphabetic());
+        gaps[index].is_some_and(|gap| gap < max_gap + 2.0 * letter_spacing.unwrap_or(0.0))
+    };
+    let mut phrases = Vec::new();
+    let mut start = 0;
+    for end in (0..glyphs.len()).filter(|&index| index == gaps.len() || !continues(index)) {
+        phrases.push(Phrase::new(glyphs[start..=end].to_vec()));
+        start = end + 1;
+    }
+    phrases
+}
+
+/// Returns the gap between two glyphs in font sizes, or `None` if `next` is not further along the
+/// same line.
+fn gap_on_line(previous: &Glyph, next: &Glyph) -> Option<f64> {
+    let size = previous.size.max(next.size);
+    let is_on_line = previous.direction == next.direction
+        && (previous.baseline - next.baseline).abs() < 0.55 * size
+        && previous.x.low - next.x.high < 0.4 * size;
+    is_on_line.then(|| (next.x.low - previous.x.high) / size)
+}
+
+/// Removes the spaces, and marks the glyphs that follow them.
+fn remove_spaces(glyphs: &mut Vec<Glyph>) {
     for index in 1..glyphs.len() {
         // Some programs draw a space inside a word, and then move back over it or hide it under a
         // ligature.
@@ -87,14 +131,6 @@ pub(super) fn from_glyphs(mut glyphs: Vec<Glyph>) -> Vec<Phrase> {
         glyphs[index].follows_space = space.text == " " && !is_undone;
     }
     glyphs.retain(|glyph| !glyph.text.trim().is_empty());
-    let continues = |previous: &Glyph, next: &Glyph| {
-        let size = previous.size.max(next.size);
-        previous.direction == next.direction
-            && (previous.baseline - next.baseline).abs() < 0.55 * size
-            && next.x.low - previous.x.high < PHRASE_GAP * size
-            && previous.x.low - next.x.high < 0.4 * size
-    };
-    glyphs.chunk_by(continues).map(|run| Phrase::new(run.to_vec())).collect()
 }
 
 pub(super) fn is_right_to_left(letter: char) -> bool {

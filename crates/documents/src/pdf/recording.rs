@@ -94,7 +94,9 @@ impl Recorder {
         let text = glyphs.iter().map(|glyph| &*glyph.text).collect();
         let position = Point::new(first.x.low, first.baseline);
         let earlier = self.drawn_at.entry(text).or_default();
-        let is_repeat = earlier.iter().any(|other| other.distance(position) < 0.1 * first.size);
+        let width: f64 = glyphs.iter().map(|glyph| glyph.x.length()).sum();
+        let max_offset = f64::min(0.25 * first.size, 0.5 * width);
+        let is_repeat = earlier.iter().any(|other| other.distance(position) < max_offset);
         earlier.push(position);
         is_repeat
     }

@@ -1,6 +1,8 @@
 //! Reads tables that have lines between their cells. The lines show which cell each phrase is in, so
 //! the cells can be put in order however they are drawn. The text inside a cell keeps its order.
 
+use std::collections::BTreeSet;
+
 use hayro_interpret::kurbo::Point;
 
 use super::{
@@ -129,22 +131,21 @@ impl Grid<'_> {
         let width = self.width();
         let owners = self.owners();
         let mut cells = vec![Vec::new(); owners.len()];
+        let mut visited = Vec::new();
         for phrase in phrases {
             for part in phrase.glyphs.chunk_by(|left, right| !self.separates(left, right)) {
                 let part = Phrase::new(part.to_vec());
-                cells[owners[self.cell_of(&part)]].push(part);
+                let cell = owners[self.cell_of(&part)];
+                visited.push(cell);
+                cells[cell].push(part);
             }
         }
-
-        // The boxes of a form or a diagram leave areas with a corner cut out, which no cell has.
-        let is_inner_corner = |index: usize| {
-            let around = [index, index - 1, index - width, index - width - 1].map(|at| owners[at]);
-            around.iter().any(|&owner| {
-                !cells[owner].is_empty()
-                    && around.iter().filter(|&&other| other == owner).count() == 3
-            })
-        };
-        if (width..cells.len()).filter(|index| index % width > 0).any(is_inner_corner) {
+        // If the drawing keeps returning to the same few cells, they hold rows that have no lines
+        // between them.
+        visited.dedup();
+        let used_cells = cells.iter().filter(|cell| !cell.is_empty()).count();
+        let has_unruled_rows = self.height() <= 3 && visited.len() * 2 > used_cells * 3;
+        if phrases_in_irregular_areas(&owners, &cells, width) * 10 > phrases.len() {
             return None;
         }
 
@@ -155,7 +156,7 @@ impl Grid<'_> {
         let mut filled = 0;
         for start in (0..cells.len()).step_by(width) {
             let row: Vec<_> = columns.iter().map(|x| &cells[start + x][..]).collect();
-            for line in split_row(&row)? {
+            for line in split_row(&row, has_unruled_rows)? {
                 filled += line.iter().filter(|text| !text.is_empty()).count();
                 let marked =
                     line.into_iter().zip(&columns).map(|(text, x)| match owners[start + x] {
@@ -172,10 +173,22 @@ impl Grid<'_> {
     }
 }
 
-/// Returns the rows between two horizontal lines, or `None` if the text there is not a table's.
+/// Returns the number of phrases in areas that have a corner cut out. A form or a diagram has much
+/// of its text in such areas, and a table at most its title.
+fn phrases_in_irregular_areas(owners: &[usize], cells: &[Vec<Phrase>], width: usize) -> usize {
+    let mut irregular = BTreeSet::new();
+    for index in (width..owners.len()).filter(|index| index % width > 0) {
+        let around = [index, index - 1, index - width, index - width - 1].map(|at| owners[at]);
+        let share = |owner: &usize| around.iter().filter(|&other| other == owner).count();
+        irregular.extend(around.into_iter().filter(|owner| share(owner) == 3));
+    }
+    irregular.into_iter().map(|owner| cells[owner].len()).sum()
+}
+
+/// Returns the rows between two horizontal lines, or `None` if the lines do not show its cells.
 /// Normally this is one row whose cells may wrap, but if a cell holds a stack of numbers, each line
 /// of text becomes a row.
-fn split_row(row: &[&[Phrase]]) -> Option<Vec<Vec<String>>> {
+fn split_row(row: &[&[Phrase]], has_unruled_rows: bool) -> Option<Vec<Vec<String>>> {
     if row.iter().all(|cell| cell.is_empty()) {
         return Some(Vec::new());
     }
@@ -189,10 +202,13 @@ fn split_row(row: &[&[Phrase]]) -> Option<Vec<Vec<String>>> {
     let prose_cells = row.iter().filter(|cell| prose_lines(cell) > 1).count();
     let tallest_stack = row.iter().map(stacked_numbers).max().unwrap_or(0);
     if prose_cells > 1 || tallest_stack < 2 + prose_cells {
-        let is_layout =
-            row.iter().any(|cell| prose_lines(cell) > MAX_PROSE_LINES || holds_a_table(cell));
+        let is_one_cell = |cell: &&[Phrase]| {
+            prose_lines(cell) <= MAX_PROSE_LINES
+                && !holds_a_table(cell)
+                && (!has_unruled_rows || cell.len() < 3)
+        };
         let cells = row.iter().map(|cell| formatting::cell_text(*cell));
-        return (!is_layout).then(|| vec![cells.collect()]);
+        return row.iter().all(is_one_cell).then(|| vec![cells.collect()]);
     }
 
     let mut placed = Vec::new();
@@ -208,8 +224,8 @@ fn split_row(row: &[&[Phrase]]) -> Option<Vec<Vec<String>>> {
     Some(lines.collect())
 }
 
-/// Returns whether a box holds lines of labels and numbers, which must not be joined into one line.
+/// Returns whether a box holds columns of numbers, which must not be joined into one cell.
 fn holds_a_table(cell: &[Phrase]) -> bool {
-    let lines = cell.chunk_by(Phrase::shares_line_with);
-    lines.filter(|line| line[1..].iter().any(Phrase::is_number)).count() > 2
+    let after_labels = cell.chunk_by(Phrase::shares_line_with).flat_map(|line| &line[1..]);
+    after_labels.filter(|phrase| phrase.is_number()).count() > 2
 }

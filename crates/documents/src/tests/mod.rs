@@ -3,6 +3,8 @@
 mod folders;
 mod office;
 mod pdf;
+mod pdf_layout;
+mod pdf_printed;
 mod text;
 
 use std::io::{Cursor, Write};
