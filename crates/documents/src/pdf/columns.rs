@@ -1,6 +1,6 @@
-//! Detects tables that have no lines between their columns, by finding phrases that are drawn row by
-//! row and aligned. This only adds the cells' borders to the text and never changes its order, so a
-//! wrong guess cannot mix up sentences.
+//! Detects tables that have no lines between their columns, by finding phrases that are drawn row
+//! by row and aligned. This only adds the cells' borders to the text and never changes its order,
+//! so a wrong guess cannot mix up sentences.
 
 use super::{
     formatting,

@@ -52,8 +52,8 @@ pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedC
         let drawn = record(page, &cache, RenderContent::PAGE, None);
         let annotated = record(page, &cache, RenderContent::ANNOTATIONS, None);
         let text = page::text(page, &drawn, &annotated);
-        let decode = |share| record(page, &cache, RenderContent::PAGE, Some(share)).picture_files;
-        scans.inspect(index, &text, &drawn, decode, limits);
+        let paint = |canvas| record(page, &cache, RenderContent::PAGE, Some(canvas)).canvas;
+        scans.inspect(index, &text, &drawn, paint, limits);
         if has_damaged_contents(page) {
             failed.push(index);
         }

@@ -9,7 +9,8 @@ use super::{
 
 /// A gap of this many font sizes always ends a phrase.
 pub(super) const WIDE_GAP: f64 = 0.9;
-/// On a page that draws its spaces, a gap of this many font sizes with no space in it ends a phrase.
+/// On a page that draws its spaces, a gap of this many font sizes with no space in it ends a
+/// phrase.
 pub(super) const NARROW_GAP: f64 = 0.22;
 /// A phrase that is wider than this many font sizes looks like a line of a paragraph.
 const PROSE_WIDTH: f64 = 12.0;
@@ -45,8 +46,8 @@ impl Phrase {
         *self = Self::new(glyphs);
     }
 
-    /// Returns how far `other` is below this phrase in font sizes, or infinity if it runs in another
-    /// direction.
+    /// Returns how far `other` is below this phrase in font sizes, or infinity if it runs in
+    /// another direction.
     pub fn drop_to(&self, other: &Self) -> f64 {
         if self.direction == other.direction {
             (self.baseline - other.baseline) / self.size.min(other.size)

@@ -22,7 +22,8 @@ use hayro_interpret::{
 use super::{
     annotations,
     glyphs::{self, Glyph},
-    pictures, rules,
+    pictures::{Canvas, PicturePlacement},
+    rules,
 };
 
 /// What a page or its annotations draw. Positions are those on the page as it is displayed.
@@ -34,21 +35,21 @@ pub(super) struct Recording {
     pub clip_starts: Vec<usize>,
     pub lines: Vec<Line>,
     pub path_count: usize,
-    /// The part of the page's area that each picture covers.
-    pub picture_shares: Vec<f64>,
-    /// The image file of each picture that was asked for, or `None` where it cannot be decoded.
-    pub picture_files: Vec<Option<Vec<u8>>>,
+    pub page_area: f64,
+    pub pictures: Vec<PicturePlacement>,
+    /// The canvas that was given to [`record`], with the pictures painted on it.
+    pub canvas: Option<Canvas>,
     pub has_text_off_the_page: bool,
     pub has_unreadable_font: bool,
 }
 
-/// Records `part` of a page. Pictures are decoded only if they cover more of the page than
-/// `decode_above`, because decoding is slow.
+/// Records `part` of a page. Pictures are decoded only if there is a `canvas` to paint them on,
+/// because decoding is slow.
 pub(super) fn record<'a>(
     page: &Page<'a>,
     cache: &InterpreterCache<'a>,
     part: RenderContent,
-    decode_above: Option<f64>,
+    canvas: Option<Canvas>,
 ) -> Recording {
     let has_unreadable_font = Arc::new(AtomicBool::new(false));
     let font_flag = Arc::clone(&has_unreadable_font);
@@ -65,7 +66,8 @@ pub(super) fn record<'a>(
     let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
     let to_page = page.initial_transform(false).to_kurbo();
     let mut context = Context::new(to_page, bounds, cache, page.xref(), settings);
-    let mut recorder = Recorder { bounds, decode_above, ..Recorder::default() };
+    let recording = Recording { canvas, page_area: bounds.area(), ..Recording::default() };
+    let mut recorder = Recorder { recording, bounds, ..Recorder::default() };
     interpret_page(page, &mut context, &mut recorder);
     let mut recording = recorder.recording;
     recording.has_unreadable_font =
@@ -77,7 +79,6 @@ pub(super) fn record<'a>(
 struct Recorder {
     recording: Recording,
     bounds: Rect,
-    decode_above: Option<f64>,
     clip_depth: usize,
     /// For each open marked section, the index of its first glyph and the text that the file gives
     /// for its glyphs, if any.
@@ -125,11 +126,13 @@ impl<'a> Device<'a> for Recorder {
     }
 
     fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
-        let pixels = f64::from(image.width()) * f64::from(image.height());
-        let share = pixels * props.transform.determinant().abs() / self.bounds.area().max(1.0);
-        self.recording.picture_shares.push(share);
-        if self.decode_above.is_some_and(|minimum| share > minimum) {
-            self.recording.picture_files.push(pictures::encode(&image, props.transform));
+        let mut placement = PicturePlacement::new(&image, props.transform);
+        placement.area = placement.area.intersect(self.bounds);
+        if placement.area.area() > 0.0 {
+            self.recording.pictures.push(placement);
+            if let Some(canvas) = &mut self.recording.canvas {
+                canvas.paint(&image, props.transform);
+            }
         }
     }
 

@@ -1,5 +1,5 @@
-//! Reads tables that have lines between their cells. The lines show which cell each phrase is in, so
-//! the cells can be put in order however they are drawn. The text inside a cell keeps its order.
+//! Reads tables that have lines between their cells. The lines show which cell each phrase is in,
+//! so the cells can be put in order however they are drawn. The text inside a cell keeps its order.
 
 use std::collections::BTreeSet;
 

@@ -2,7 +2,7 @@
 
 use protocol::ConfiguredLimits;
 
-use super::{note_pages, recording::Recording};
+use super::{note_pages, pictures::Canvas, recording::Recording};
 use crate::{ExtractedImage, content::ExtractedContent, scaling};
 
 /// A page with fewer characters than this can still be a scan, with a stamp or a page number as
@@ -22,17 +22,17 @@ pub(super) struct ScannedPages {
 }
 
 impl ScannedPages {
-    /// Decides whether a page is a scan. `decode` returns the image file of each picture that covers
-    /// more than the given part of the page.
+    /// Decides whether a page is a scan. `paint` paints the page's pictures on a canvas.
     pub fn inspect(
         &mut self,
         index: usize,
         text: &str,
         drawn: &Recording,
-        decode: impl FnOnce(f64) -> Vec<Option<Vec<u8>>>,
+        paint: impl FnOnce(Canvas) -> Option<Canvas>,
         limits: &ConfiguredLimits,
     ) {
-        let covered: f64 = drawn.picture_shares.iter().sum();
+        let pictured: f64 = drawn.pictures.iter().map(|picture| picture.area.area()).sum();
+        let covered = pictured / drawn.page_area;
         let characters = text.chars().filter(|c| !c.is_whitespace()).count();
         let is_scan =
             (characters == 0 && covered > 0.0) || (characters < MAX_STAMP_CHARS && covered > 0.4);
@@ -44,23 +44,20 @@ impl ScannedPages {
             }
             return;
         }
-        // Scanners may cut a page into strips, and add a small logo of their own.
-        let smallest_share = covered / 50.0;
-        let count = drawn.picture_shares.iter().filter(|&&share| share > smallest_share).count();
-        if self.images.len() + count > limits.images {
+        if self.images.len() >= limits.images {
             self.over_limit.push(index);
             return;
         }
-        let images = decode(smallest_share).into_iter().map(|file| {
-            let mut bytes = file?;
+        let image = || {
+            let mut bytes = paint(Canvas::covering(&drawn.pictures)?)?.into_file()?;
             if bytes.len() > limits.image_bytes {
                 bytes = scaling::scale(&bytes).ok()?;
             }
             ExtractedImage::new(format!("page {}", index + 1), bytes)
-        });
-        match images.collect::<Option<Vec<_>>>().filter(|images| !images.is_empty()) {
-            Some(images) => {
-                self.images.extend(images);
+        };
+        match image() {
+            Some(image) => {
+                self.images.push(image);
                 self.as_images.push(index);
             }
             None => self.undecoded.push(index),

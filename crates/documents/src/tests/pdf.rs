@@ -203,13 +203,26 @@ fn a_password_field_is_left_out() {
     assert_eq!(TestPdf { drawing: RENT, page, ..TestPdf::default() }.text(), "Rent");
 }
 
+/// Returns the width and the grey values of the only image that is read from a file.
+fn only_scan(file: &TestPdf) -> (u32, Vec<u8>) {
+    let images = document("a.pdf", file.bytes()).images;
+    assert_eq!(images.len(), 1);
+    let bytes = BASE64_STANDARD.decode(&images[0].base64).unwrap();
+    let scan = image::load_from_memory(&bytes).unwrap().into_luma8();
+    (scan.width(), scan.into_raw())
+}
+
 #[test]
 fn a_scan_on_a_rotated_page_is_turned_upright() {
     // The picture is black on the left, which becomes the top when the page is turned clockwise.
-    let drawing = "600 0 0 800 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00FF> EI";
-    let read =
-        document("a.pdf", TestPdf { drawing, page: "/Rotate 90", ..TestPdf::default() }.bytes());
-    let file = BASE64_STANDARD.decode(&read.images[0].base64).unwrap();
-    let scan = image::load_from_memory(&file).unwrap().into_luma8();
-    assert_eq!((scan.dimensions(), scan.into_raw()), ((1, 2), vec![0, 255]));
+    let drawing = "600 0 0 300 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 00FF> EI";
+    let file = TestPdf { drawing, page: "/Rotate 90", ..TestPdf::default() };
+    assert_eq!(only_scan(&file), (1, vec![0, 255]));
+}
+
+#[test]
+fn the_layers_of_a_scan_become_one_image() {
+    let drawing = "600 0 0 300 0 0 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 8080> EI \
+                   BI /W 2 /H 1 /IM true /F /AHx ID 80> EI";
+    assert_eq!(only_scan(&TestPdf { drawing, ..TestPdf::default() }), (2, vec![128, 0]));
 }

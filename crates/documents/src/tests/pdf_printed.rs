@@ -166,7 +166,10 @@ proptest! {
 
     #[test]
     #[ignore = "needs Chromium and pdftotext: run `make test`"]
-    fn printed_prose_is_read_in_the_same_order_as_by_poppler(font in font(), blocks in vec(prose(), 30)) {
+    fn printed_prose_is_read_in_the_same_order_as_by_poppler(
+        font in font(),
+        blocks in vec(prose(), 30),
+    ) {
         let folder = tempfile::tempdir().unwrap();
         let body: String = blocks.iter().map(Block::html).collect();
         let read = print_and_read(folder.path(), &font, &body);
@@ -184,7 +187,8 @@ proptest! {
     #[test]
     #[ignore = "needs Chromium: run `make test`"]
     fn printed_tables_keep_every_cell_in_its_column(font in font(), tables in vec(table(), 12)) {
-        let body: String = tables.iter().map(|table| format!("<h2>Costs</h2>{}", table.html())).collect();
+        let body: String =
+            tables.iter().map(|table| format!("<h2>Costs</h2>{}", table.html())).collect();
         let read = read_back(&font, &body);
         for table in tables {
             assert_has(&read, &[table.text().trim_end()]);
