@@ -1,13 +1,9 @@
 //! Finds scanned pages, and extracts their images to be sent in place of text.
 
-use pdf_oxide::{
-    PdfDocument,
-    extractors::images::{ImageData, PdfFilter, PdfImageHandle},
-};
 use protocol::ConfiguredLimits;
 
-use super::note_pages;
-use crate::{ExtractedImage, content::ExtractedContent};
+use super::{note_pages, pictures::Canvas, recording::Recording};
+use crate::{ExtractedImage, content::ExtractedContent, scaling};
 
 /// A page with fewer characters than this can still be a scan, with a stamp or a page number as
 /// text.
@@ -26,45 +22,42 @@ pub(super) struct ScannedPages {
 }
 
 impl ScannedPages {
+    /// Decides whether a page is a scan. `paint` paints the page's pictures on a canvas.
     pub fn inspect(
         &mut self,
-        document: &PdfDocument,
         index: usize,
         text: &str,
+        drawn: &Recording,
+        paint: impl FnOnce(Canvas) -> Option<Canvas>,
         limits: &ConfiguredLimits,
     ) {
-        let (left, bottom, right, top) = document.get_page_media_box(index).unwrap_or_default();
-        let page_area = ((right - left) * (top - bottom)).abs().max(1.0);
-        let page_fraction =
-            |image: &PdfImageHandle| (image.bbox.width * image.bbox.height).abs() / page_area;
-        let mut pictures = document.page_image_handles(index).unwrap_or_default();
-        let covered: f32 = pictures.iter().map(page_fraction).sum();
+        let pictured: f64 = drawn.pictures.iter().map(|picture| picture.area.area()).sum();
+        let covered = pictured / drawn.page_area;
         let characters = text.chars().filter(|c| !c.is_whitespace()).count();
         let is_scan =
             (characters == 0 && covered > 0.0) || (characters < MAX_STAMP_CHARS && covered > 0.4);
         if !is_scan {
             if covered > 0.05 {
                 self.with_pictures.push(index);
-            } else if characters == 0
-                && document.extract_paths(index).is_ok_and(|paths| paths.len() > 1)
-            {
+            } else if characters == 0 && drawn.path_count > 1 {
                 self.drawn.push(index);
             }
             return;
         }
-        // Scanners may cut a page into strips, and add a small logo of their own.
-        pictures.retain(|picture| page_fraction(picture) > covered / 50.0);
-        if self.images.len() + pictures.len() > limits.images {
+        if self.images.len() >= limits.images {
             self.over_limit.push(index);
             return;
         }
-        let images = pictures.iter().map(|picture| {
-            let bytes = encode(picture).filter(|bytes| bytes.len() <= limits.image_bytes)?;
+        let image = || {
+            let mut bytes = paint(Canvas::covering(&drawn.pictures)?)?.into_file()?;
+            if bytes.len() > limits.image_bytes {
+                bytes = scaling::scale(&bytes).ok()?;
+            }
             ExtractedImage::new(format!("page {}", index + 1), bytes)
-        });
-        match images.collect::<Option<Vec<_>>>().filter(|images| !images.is_empty()) {
-            Some(images) => {
-                self.images.extend(images);
+        };
+        match image() {
+            Some(image) => {
+                self.images.push(image);
                 self.as_images.push(index);
             }
             None => self.undecoded.push(index),
@@ -89,18 +82,5 @@ impl ScannedPages {
             note_pages(content, &pages, predicate);
         }
         content.images = self.images;
-    }
-}
-
-fn encode(picture: &PdfImageHandle) -> Option<Vec<u8>> {
-    // `pdf_oxide` decodes JBIG2 and JPEG 2000 only with its renderer, which is not compiled in.
-    let is_unsupported = |filter| matches!(filter, &PdfFilter::JBIG2Decode | &PdfFilter::JPXDecode);
-    if picture.filter_chain.iter().any(is_unsupported) {
-        return None;
-    }
-    let image = picture.decode().ok()?;
-    match image.data() {
-        ImageData::Jpeg(bytes) if image.color_space().components() != 4 => Some(bytes.clone()),
-        _ => image.to_png_bytes().ok(),
     }
 }

@@ -6,6 +6,8 @@ mod folders;
 mod formatting;
 mod office;
 mod pdf;
+mod pdf_layout;
+mod pdf_printed;
 mod photos;
 mod sheets;
 mod slides;
