@@ -157,6 +157,7 @@ need_test_tools() {
   program ssh openssh-client openssh-clients openssh - -
   [ -x /usr/sbin/sshd ] || PATH=$PATH:/usr/sbin program sshd openssh-server openssh-server openssh - openssh
   program python3 python3 python3 python - -
+  program searx-run searx - - - -
   PATH=$PATH:/usr/sbin program nginx nginx-light nginx nginx - nginx
   PATH=$PATH:/usr/sbin program pgbouncer pgbouncer pgbouncer pgbouncer - pgbouncer
   program pdftotext poppler-utils poppler-utils poppler poppler poppler

@@ -10,6 +10,7 @@ mod mock;
 mod process;
 mod providers;
 mod server;
+mod website;
 mod world;
 
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub use self::{
     process::{CommandOutput, RunningProcess, processes, signal_all},
     providers::{MockProvider, MockedVendor, ProviderReply, ReceivedRequest},
     server::{HttpResponse, RunningServer, WebSocketClient},
+    website::MockWebsite,
     world::{TestMachine, bind, has_other_users},
 };
 

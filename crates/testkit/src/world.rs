@@ -191,6 +191,12 @@ impl TestMachine {
         self.sql_in("postgres", script);
     }
 
+    pub fn sql_number(&self, query: &'static str) -> i64 {
+        crate::runtime().block_on(async {
+            sqlx::query_scalar(query).fetch_one(&mut self.database().await).await.unwrap()
+        })
+    }
+
     /// Ends every lease now, as if its holder had been silent for the lease's whole length.
     pub fn expire_leases(&self) {
         self.sql("update sessions set lease_until = now() where lease_until is not null");

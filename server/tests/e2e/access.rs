@@ -189,7 +189,9 @@ fn every_route_has_a_row() {
 #[test]
 fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
     world(|world| {
-        world.configure("[webhooks]\nallow = ['127.0.0.1']\n");
+        world.configure("[webhooks]\nallow = ['127.0.0.1']\n[web]\nallow = ['127.0.0.1']\n");
+        let website = testkit::MockWebsite::start("127.0.0.1");
+        website.serve("/", "text/plain", "Words");
         let first = world.serve("");
         let export = sample_export(&world, &first);
         let review = sample_review_export(&first);
@@ -284,6 +286,7 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                         ("{workspace}", "A".into()),
                         ("{*path}", "a.txt".into()),
                         ("{model}", "spare".into()),
+                        ("{page}", website.url("/")),
                         ("{backend}", "added".into()),
                         ("{account}", "revoked".into()),
                         ("{webhook}", "1".into()),

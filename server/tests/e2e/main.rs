@@ -30,6 +30,7 @@ mod faults;
 mod forms;
 mod legacy;
 mod logins;
+mod look_ups;
 mod memory;
 mod modes;
 mod native_apis;

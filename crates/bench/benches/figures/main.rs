@@ -12,6 +12,7 @@ mod large_inputs;
 mod limits;
 mod load;
 mod pages;
+mod repository;
 mod seats;
 
 use std::{fs, time::Instant};

@@ -1,9 +1,10 @@
 //! Finds quoted words in the rendered form of a text, and extracts the sentence around them.
 
-use std::{cell::OnceCell, ops::Range};
+use std::{borrow::Cow, cell::OnceCell, ops::Range, sync::LazyLock};
 
 use comrak::{Arena, Node, arena_tree::NodeEdge, nodes::NodeValue};
 use protocol::text::headline;
+use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -14,6 +15,10 @@ const MAX_SENTENCE_BYTES: usize = 800;
 const MAX_LEAD_IN_CHARS: usize = 200;
 /// The maximum number of matches that are examined in search of one that does not split a word.
 const MAX_MATCHES: usize = 50;
+
+/// Matches a word that is hyphenated at the end of a line.
+static BROKEN_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(\p{L})[-‐]\n(\p{Ll}\S*) ?").expect("the pattern is valid"));
 
 /// A text without its markup, indexed for searching. Each paragraph, heading or list item is one
 /// line.
@@ -43,11 +48,13 @@ pub(crate) struct LazySearchableText<'a> {
     /// all.
     as_written: Option<OnceCell<SearchableText>>,
     rendered: OnceCell<SearchableText>,
+    /// The unrendered text with its broken words joined, if it has any.
+    dehyphenated: OnceCell<Option<SearchableText>>,
 }
 
 impl<'a> LazySearchableText<'a> {
     pub fn markdown(source: &'a str) -> Self {
-        Self { source, as_written: None, rendered: OnceCell::new() }
+        Self { source, as_written: None, rendered: OnceCell::new(), dehyphenated: OnceCell::new() }
     }
 
     /// Wraps a user's document, which is searched first as it is written and then as rendered
@@ -65,6 +72,16 @@ impl<'a> LazySearchableText<'a> {
             .or_else(|| {
                 find_in(self.rendered.get_or_init(|| SearchableText::from_markdown(self.source)))
             })
+            .or_else(|| as_written.and_then(|_| find_in(self.dehyphenated()?)))
+    }
+
+    fn dehyphenated(&self) -> Option<&SearchableText> {
+        // The line break moves to the end of the word, so that lines keep their numbers.
+        let join_words = || match BROKEN_WORD.replace_all(self.source, "$1$2\n") {
+            Cow::Owned(joined) => Some(SearchableText::from_plain(&joined)),
+            Cow::Borrowed(_) => None,
+        };
+        self.dehyphenated.get_or_init(join_words).as_ref()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::table::TestSession;
 
 fn sources(reply: &str, steps: Vec<ToolUse>) -> Vec<Citation> {
     let context = json!([
-        {"name": "deal/Lease.pdf", "text": "[Page 1]\nCover\n\n[Page 2]\nThe rent is 1,500 EUR\na month. See example.com/terms."},
+        {"name": "deal/Lease.pdf", "text": "[Page 1]\nCover\n\n[Page 2]\nThe rent is 1,500 EUR\na month. See example.com/terms.\nThere is no termi-\nnation fee. It is non-\nrefundable."},
         "We are twelve people.",
     ]);
     let transcript = TestSession::new(json!({"context": context})).transcript();
@@ -21,6 +21,8 @@ fn words_are_found_only_in_the_document_that_is_named() {
     for (cited, expected) in [
         (r#"[lease.pdf: "rent is 1,500 EUR a month"]"#, Some((true, Some(2)))),
         ("[Lease.pdf, page 1: “The rent is”]", Some((true, Some(2)))),
+        (r#"[lease.pdf: "no termination fee"]"#, Some((true, Some(2)))),
+        (r#"[lease.pdf: "It is non-refundable"]"#, Some((true, Some(2)))),
         (r#"[context: "twelve people"]"#, Some((true, None))),
         (r#"[lease.pdf: "500 EUR a month"]"#, Some((false, None))),
         (r#"[lease.pdf: "twelve people"]"#, Some((false, None))),

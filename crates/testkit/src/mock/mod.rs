@@ -4,6 +4,7 @@ mod bedrock;
 mod call;
 mod chatgpt;
 mod logins;
+mod search;
 mod wire;
 
 use std::{
@@ -67,7 +68,12 @@ pub enum ScriptedReply {
     /// The mock model calls the named tool with these arguments, even if the request did not offer
     /// that tool.
     Use(&'static str, Value),
+    /// The mock model calls one of the look-up tools, under the name that the request gives it.
+    LookUp(&'static str, Value),
+    /// The mock model calls the search that is built into its agent's program.
     Search(String),
+    /// The provider runs its own search, which finds this address.
+    Found(String),
     /// Returns the HTTP error that has this name in [`wire::error`], with an optional `Retry-After`
     /// in seconds.
     Fail(&'static str, Option<u64>),
@@ -148,6 +154,16 @@ impl MockModelServer {
         self.respond(move |call| if call.label() == label { script.clone() } else { call.plain() });
     }
 
+    /// Gives `replies` in order to the next calls called `label`, such as those of a turn that uses
+    /// tools, and the default reply to other calls.
+    pub fn in_order(&self, label: &'static str, replies: Vec<ScriptedReply>) {
+        let replies = Mutex::new(replies.into_iter());
+        self.respond(move |call| {
+            let next = (call.label() == label).then(|| replies.lock().unwrap().next());
+            next.flatten().unwrap_or_else(|| call.plain())
+        });
+    }
+
     pub fn calls(&self) -> Vec<MockModelCall> {
         self.calls.lock().unwrap().clone()
     }
@@ -195,6 +211,11 @@ async fn answer(
     let script = responder(&call);
     if let ScriptedReply::Fail(name, after) = script {
         return wire::error(call.api, name, after);
+    }
+    if let ScriptedReply::Found(url) = &script
+        && call.body["stream"] != true
+    {
+        return search::reply(&call, url);
     }
     let is_bedrock = uri.path().starts_with("/model/");
     if uri.path().ends_with(":generateContent")

@@ -168,6 +168,16 @@ pub(super) async fn stream(
             }
         }
         ScriptedReply::Use(tool, arguments) => out.call(tool, None, &arguments),
+        ScriptedReply::LookUp(tool, arguments) => {
+            let offered = call.tools().into_iter().find(|name| name.ends_with(tool));
+            out.call(offered.as_deref().unwrap_or(tool), None, &arguments)
+        }
+        ScriptedReply::Found(url) => {
+            for block in super::search::anthropic_blocks(&url) {
+                out.send_block(block, &[], Value::Null);
+            }
+            out.say("One page lists the prices.")
+        }
         ScriptedReply::Search(query) => match call.api {
             MockApiProtocol::Responses => {
                 out.call("run", Some("web"), &json!({"search_query": [{"q": query}]}))

@@ -5,6 +5,7 @@ mod gate;
 mod history;
 mod interfaces;
 mod ledger;
+mod reading;
 mod recipes;
 mod tools;
 
