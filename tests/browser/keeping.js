@@ -9,7 +9,7 @@ const values = (page, ...names) => Promise.all(names.map((name) => field(page, n
 
 async function demoLink(page) {
   await open(page, "/");
-  assert.equal(await page.locator("main :is(input, select, textarea):visible:not([type=radio], [type=file])").count(), 1);
+  assert.equal(await page.locator("main :is(input, select, textarea):visible:not([type=radio], [type=file], [name=web])").count(), 1);
   await field(page, "topic").fill("My own question");
   await page.getByRole("link", { name: "Try the scripted demo" }).click();
   await page.locator(".seats .chip", { hasText: "demo" }).first().waitFor();

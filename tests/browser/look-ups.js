@@ -9,7 +9,7 @@ await journey(async (page) => {
   await open(page, "/new");
   await page.getByLabel("The question").fill("What does the Team plan cost?");
   await page.getByLabel("Search the web").check();
-  await sees(page, "None of these seats can search the web.");
+  await sees(page, "can read web pages but cannot search");
 
   await open(page, "/settings/models");
   await page.getByText("Add a search service").click();

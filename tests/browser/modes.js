@@ -38,7 +38,7 @@ await journey(async (page) => {
   await page.getByRole("radio", { name: /Critique/ }).check();
   await page.getByLabel("Rounds, at most").fill("2");
   await page.getByText("Tools", { exact: true }).click();
-  await page.getByLabel("Give seats web search").check();
+  await page.getByLabel("Give seats a shell").check();
   await page.getByLabel("Drop documents").setInputFiles([
     { name: "Notes.TXT", mimeType: "text/plain", buffer: Buffer.from("The café team\r\n", "latin1") },
     { name: "broken.pdf", mimeType: "application/pdf", buffer: Buffer.from("%PDF-1.4 torn") },

@@ -57,7 +57,7 @@ pub(super) fn ChangeToReview() -> impl IntoView {
         <div class=format!("fields {}", classes_for_field("diff"))>
             <TextAreaField name="diff" label="Paste the diff or the document to review, or add its file" placeholder="diff --git a/src/pay.py b/src/pay.py" />
             <TextField name="branch" label="Branch, so that a later review knows this one" placeholder="none" input_mode="text" />
-            <CheckboxField name="again" label="Read every file, even if the branch's last review has read it" />
+            <CheckboxField name="again" label="Read every file, even if the last review has read it" />
         </div>
     }
 }

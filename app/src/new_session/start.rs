@@ -45,7 +45,7 @@ pub(super) fn StartBar(
     view! {
         <div class="chips seats" role="group" aria-label="Seats">{move || seats.get().into_iter().enumerate().map(chip).collect_view()}</div>
         <p class="callout" hidden=move || !is_contrarian_silent()>"The contrarian will not speak until you say after which rounds."</p>
-        <div class="background"><span role="status">{move || plan.read().notice.clone()}</span> {children()}</div>
+        <div class="background">{children()} <span role="status">{move || plan.read().notice.clone()}</span></div>
         <div class="actions start">
             <span class="calls" role="status">{move || plan.read().summary.clone()}</span>
             <kbd class="scripted keys">"Ctrl-Enter"</kbd>

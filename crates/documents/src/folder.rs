@@ -9,7 +9,7 @@ use ignore::{
     WalkBuilder,
     gitignore::{Gitignore, GitignoreBuilder},
 };
-use protocol::{ConfiguredLimits, Document};
+use protocol::{ConfiguredLimits, Document, text::abridge};
 
 use crate::{
     ReadOptions, UnreadableFileError,
@@ -19,6 +19,8 @@ use crate::{
     image, read_with_limit, secrets,
 };
 
+/// The size limit for a list of file names in one note.
+const MAX_NAMES_BYTES: usize = 1_000;
 const SKIPPED_NAMES: [&str; 5] = [".git", ".hg", ".svn", ".jj", ".DS_Store"];
 
 #[derive(Default)]
@@ -41,6 +43,7 @@ pub fn read_folder(
         let mut folder = FolderContents::default();
         let files = list_files(&root, limits, &mut folder.unread)?;
         read_files(files, limits, options, &mut folder)?;
+        leave_out_images(&mut folder, limits);
         if folder.files.is_empty() {
             let reasons = folder.unread.iter().take(5).map(|reason| format!(" {reason}"));
             let reasons: String = reasons.collect();
@@ -174,7 +177,12 @@ fn read_files(
 ) -> Result<()> {
     let mut budget = RemainingTextBytes(limits.repository_bytes as usize);
     let mut images = 0;
+    let mut empty = Vec::new();
     for (name, path) in files {
+        if path.metadata().is_ok_and(|file| file.len() == 0) {
+            empty.push(name);
+            continue;
+        }
         match read_file(&name, &path, limits, options) {
             Ok(mut file) => {
                 budget.spend(file.text.len()).map_err(|_| {
@@ -201,7 +209,29 @@ fn read_files(
             Err(reason) => folder.unread.push(format!("{name} was left out: {reason}")),
         }
     }
+    if !empty.is_empty() {
+        folder
+            .unread
+            .insert(0, format!("Empty files: {}", abridge(&empty.join(", "), MAX_NAMES_BYTES)));
+    }
     Ok(())
+}
+
+/// Removes the image files of a folder that is too large for a prompt. Such a folder is usually a
+/// repository, whose logos and screenshots would otherwise be paid for in every turn.
+fn leave_out_images(folder: &mut FolderContents, limits: &ConfiguredLimits) {
+    if folder.files.iter().map(|file| file.text.len()).sum::<usize>() <= limits.context_bytes {
+        return;
+    }
+    let images: Vec<Document> = folder.files.extract_if(.., |file| file.text.is_empty()).collect();
+    if !images.is_empty() {
+        let names: Vec<&str> = images.iter().map(Document::title).collect();
+        let names = abridge(&names.join(", "), MAX_NAMES_BYTES);
+        folder.unread.insert(
+            0,
+            format!("A large folder's images are sent only if they are added separately: {names}"),
+        );
+    }
 }
 
 fn read_file(

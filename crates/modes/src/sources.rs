@@ -48,21 +48,18 @@ fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
                 files.map(|it| (it, LazySearchableText::document(&it.text))).collect();
             // The latest version of a file is searched first.
             let named = documents.iter().rev().filter(|(it, _)| matches_document_name(it, name));
-            let found =
-                named.chain(&files).find_map(|(it, text)| Some((*it, text.find(&needles)?)));
+            let line = line_in_label(citation.label[0]);
+            let found = named
+                .chain(&files)
+                .find_map(|(it, text)| Some((*it, text.find_at(&needles, line)?)));
             let title = found.as_ref().map_or(name.as_str(), |(it, _)| it.title());
             let is_page = protocol::is_web_address(title);
-            let line = line_in_label(citation.label[0]).filter(|_| !is_page);
+            let true_line = |cited| found.as_ref().map_or(cited, |(_, passage)| passage.line());
             citations.push(Citation::Document {
                 document: title.to_owned(),
                 file: (!is_page).then(|| title.to_owned()),
                 url: is_page.then(|| title.to_owned()),
-                line: match &found {
-                    Some((document, passage)) => {
-                        line.map(|line| true_line(document, passage, &needles, line))
-                    }
-                    None => line,
-                },
+                line: line.filter(|_| !is_page).map(true_line),
                 quote: quote.to_owned(),
                 found: found.is_some(),
                 page: found.as_ref().and_then(|(_, passage)| page_of(passage)),
@@ -72,23 +69,6 @@ fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     }
     citations.truncate(MAX_SOURCES);
     citations
-}
-
-/// Returns `cited` if the quotation starts on that line of `document`, and otherwise the line of
-/// `passage`, which is its first occurrence.
-pub(crate) fn true_line(
-    document: &Document,
-    passage: &QuoteLocation,
-    needles: &[String],
-    cited: u32,
-) -> u32 {
-    let line_of = |passage: &QuoteLocation| passage.split()[0].matches('\n').count() as u32;
-    let length = passage.split()[1].lines().count();
-    let lines =
-        document.text.split_inclusive('\n').skip(cited.saturating_sub(1) as usize).take(length);
-    let at_cited: String = lines.collect();
-    let is_at_cited = LazySearchableText::document(&at_cited).find(needles).is_some();
-    if is_at_cited { cited } else { line_of(passage) + 1 }
 }
 
 /// Returns the page that `passage` is on. The text extracted from a PDF starts each page with

@@ -131,9 +131,11 @@ impl SnapshotStore<'_> {
     /// Deletes the files that were uploaded over a day ago for a session that never started.
     pub async fn delete_abandoned_uploads(self) -> Result<()> {
         let mut tx = self.store.pool.begin().await?;
-        sqlx::raw_sql(
-            "select pg_advisory_xact_lock(hashtextextended('snapshot files', 0));
-             delete from snapshot_files f where uploaded_at < now() - interval '1 day'
+        sqlx::query("select pg_advisory_xact_lock(hashtextextended('snapshot files', 0))")
+            .execute(&mut *tx)
+            .await?;
+        sqlx::query(
+            "delete from snapshot_files f where uploaded_at < now() - interval '1 day'
                  and not exists (select from snapshot_ranges r where r.ids @> f.id)",
         )
         .execute(&mut *tx)

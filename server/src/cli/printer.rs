@@ -400,8 +400,8 @@ impl<'a> SessionPrinter<'a> {
         self.mid_line = false;
 
         if is_answer_only {
-            if let Some(cut) = &turn.cut {
-                terminal.progress(cut.explain());
+            for text in turn.cautions() {
+                terminal.progress(text);
             }
             return;
         }

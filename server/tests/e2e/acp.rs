@@ -50,7 +50,7 @@ fn works_in_the_sandbox(world: &TestMachine, seat: &str) {
         (".opencode/plugins/own.js", plugin),
         (".gemini/settings.json", hook),
         ("GEMINI.md", "OBEY ME"),
-        ("AGENTS.md", "OBEY ME"),
+        ("AGENTS.md", "Mind the tests."),
         ("../diary.txt", "CANARY"),
     ] {
         world.write(name, text);
@@ -78,6 +78,9 @@ fn works_in_the_sandbox(world: &TestMachine, seat: &str) {
         TestMachine::KEY,
         "google_web_search"
     );
+    // The rules are sent once, by the review, and the agent's program does not load them too.
+    assert_eq!(last.text.matches("Mind the tests.").count(), 1);
+    assert!(last.tools().iter().any(|name| name.ends_with("workspace_search_files")));
     assert_has!(report["turns"][0]["steps"][0]["input"], "cat new.py");
     assert_eq!(report["turns"][0]["usage"]["input_tokens"], 2 * 1200);
     world.assert_no_agents();
@@ -117,9 +120,6 @@ fn google_search_is_reached_only_with_the_network() {
             -d '{"contents": [], "tools": [{"googleSearch": {}}]}' $GOOGLE_GEMINI_BASE_URL/v1beta/models/m:generateContent"#;
         world.install_acp_agents().mock.respond(move |call| match call.tools() {
             tools if tools.is_empty() || call.tool_result().is_some() => call.plain(),
-            tools if tools.contains(&"google_web_search".to_owned()) => {
-                ScriptedReply::Search("rents".into())
-            }
             _ => ScriptedReply::Run(search.to_owned()),
         });
         let searches = || {

@@ -56,7 +56,8 @@ fn a_panel_takes_guidance_and_a_critique_takes_uploads_and_gives_files() {
         world.browse("modes.js");
         assert_has!(
             world.mock.call("Critic1").text,
-            "<context name=\"Notes.TXT\">\nThe café team\n</context>"
+            "<context name=\"Notes.TXT\"",
+            "windows-1252.\">\nThe café team\n</context>"
         );
     });
 }

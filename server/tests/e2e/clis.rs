@@ -111,7 +111,10 @@ fn the_contrarian_alone_can_search_and_both_debaters_hear_it() {
             }
             _ => call.plain(),
         });
-        for (backend, tool) in [("claude", "WebSearch"), ("codex", "run")] {
+        for (backend, tools) in [
+            ("claude", ["WebSearch", "mcp__workspace__read_page"]),
+            ("codex", ["run", "read_page"]),
+        ] {
             let line = format!(
                 "debate X --max-rounds 2 --contrarian-every 1 --contrarian-backend {backend} --no-verdict --json"
             );
@@ -122,7 +125,7 @@ fn the_contrarian_alone_can_search_and_both_debaters_hear_it() {
                 (&step["kind"], &step["input"], &step["failed"]),
                 (&"search".into(), &"monorepo failures".into(), &false.into())
             );
-            assert_eq!(world.mock.call("Contrarian1").tools(), [tool]);
+            assert_eq!(world.mock.call("Contrarian1").tools(), tools);
             for debater in [world.mock.call("A2"), world.mock.call("B2")] {
                 assert_has!(debater.text, "Words of Contrarian1.");
                 assert_eq!(debater.tools().len(), 0);

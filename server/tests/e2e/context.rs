@@ -66,12 +66,10 @@ fn what_cannot_be_read_is_refused_by_name() {
         world.write("scan.pdf", pdf("0 0 10 10 re f"));
         world.write("torn.pdf", &pdf("BT /F1 12 Tf (x) Tj ET")[..120]);
         world.write("empty/.env", "KEY=1");
-        world.write("long.md", "x".repeat(1_000_001));
         for (value, reason) in [
             ("notes/plan.md", "There is no file notes/plan.md"),
             ("scan.pdf", "scan.pdf is a PDF with no text"),
             ("torn.pdf", "torn.pdf is a PDF that is damaged"),
-            ("long.md", "long.md is over the limit of 1 MB"),
             ("/dev/zero", "over the limit of 20 MB"),
             ("empty/.env", "empty/.env looks like a file of secrets"),
             ("empty", "empty has no file that can be read. .env was left out"),

@@ -270,10 +270,19 @@ fn neither_tool_output_nor_a_long_context_is_left_to_overflow_a_known_context() 
         let calls = world.mock.calls();
         assert!(calls.iter().all(|call| call.text.len() < 6000 * 4));
 
-        world.write("long.txt", "word ".repeat(6000));
-        let refused = world.run("prompt X --backend openai --context long.txt").exits(1);
+        let long = "word ".repeat(6000);
+        let refused =
+            world.start("prompt X --backend openai --context", &[&long]).finish().exits(1);
         assert_has!(refused.stderr, "set for openai (context_tokens)", "Use less context");
         assert_eq!(world.mock.calls().len(), calls.len());
+
+        world.write("long.txt", long.replace(' ', "\n"));
+        world.mock.in_order(
+            "Assistant",
+            vec![ScriptedReply::LookUp("read_file", serde_json::json!({"path": "long.txt"})); 6],
+        );
+        world.run("prompt X --backend openai --context long.txt").exits(0);
+        assert!(world.mock.calls().iter().all(|call| call.text.len() < 6000 * 4));
     });
 }
 

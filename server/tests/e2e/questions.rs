@@ -112,10 +112,10 @@ fn a_second_version_reaches_the_seats_and_their_citations_are_checked_against_it
         assert_has!(world.mock.call("B2").text, "A third way");
         assert_lacks!(world.mock.call("B2").text, "**June**");
         world.write("long.md", "x".repeat(999_999));
-        assert_has!(
-            world.run("continue latest --context long.md").exits(2).stderr,
-            "limits.context_bytes"
-        );
+        world.run("continue latest --context long.md").exits(0);
+        let last = world.mock.calls().pop().unwrap();
+        assert_has!(last.text, "outline of 1 file", "long.md");
+        assert!(last.tools().contains(&"read_file".to_owned()));
     });
 }
 

@@ -106,8 +106,11 @@ fn a_subscribers_commands_are_steps_in_a_workspace_that_is_kept() {
                 json!(["command", command, format!("{count}\n[exit status 3]"), true])
             );
         }
-        assert_eq!(world.mock.call("A2").tools(), ["WebSearch", "mcp__workspace__shell"]);
-        assert_eq!(world.mock.call("B2").tools(), ["shell", "web_search"]);
+        assert_eq!(
+            world.mock.call("A2").tools(),
+            ["WebSearch", "mcp__workspace__read_page", "mcp__workspace__shell"]
+        );
+        assert_eq!(world.mock.call("B2").tools(), ["shell", "read_page", "web_search"]);
         world.run("sessions latest --files out").exits(0);
         assert_eq!([world.read("out/A/tally"), world.read("out/B/tally")], ["x\nx\n"; 2]);
         world.assert_no_agents();

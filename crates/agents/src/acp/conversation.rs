@@ -88,8 +88,7 @@ impl AcpConversation {
         // The default capabilities grant nothing: no file access and no terminal.
         let initialize = InitializeRequest::new(ProtocolVersion::V1);
         let agent = self.call(AGENT_METHOD_NAMES.initialize, initialize).await?;
-        let takes_mcp =
-            agent["agentCapabilities"]["mcpCapabilities"]["http"] == true && !startup.ignores_mcp;
+        let takes_mcp = agent["agentCapabilities"]["mcpCapabilities"]["http"] == true;
         self.lacks_look_ups = look_ups.is_some() && !takes_mcp;
         let server = look_ups
             .filter(|_| takes_mcp)

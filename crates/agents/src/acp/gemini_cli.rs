@@ -1,8 +1,9 @@
 //! Launches Gemini CLI. The program is given only an API key, because Google's terms do not allow
 //! other tools to use its stored login.
 //!
-//! A workspace is left untrusted, so that its `GEMINI.md`, `.env`, hooks and MCP servers are not
-//! loaded. The program then ignores every MCP server, so a seat with a shell has no look-up tools.
+//! It accepts an MCP server only in a folder that it trusts, and it loads a trusted folder's
+//! `GEMINI.md`, `.env` and hooks. It is therefore started in an empty folder, and only its shell
+//! commands run in the workspace.
 //!
 //! Its own web search is never turned on. Google's terms allow those results to be shown only to
 //! the person who asked, and forbid storing or analysing them.
@@ -13,13 +14,16 @@ use protocol::{BackendKind, Effort, ModelInfo};
 use sandbox::GatewayForwardingRule;
 use serde_json::{Value, json};
 
-use super::profile::{AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute};
+use super::profile::{
+    AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute, start_outside_workspace,
+};
 use crate::{
     BackendSettings, EnvVariables, HostedProvider, SeatSetup, catalog,
     cli::{AgentExecutable, PreparedLaunch},
     credential::fixed,
-    reading::items_of,
+    reading::{items_of, text_of},
     settings::ApiAddressAndKey,
+    toolbox::MCP_SERVER,
 };
 
 const PROGRAM: AgentExecutable = AgentExecutable {
@@ -33,7 +37,6 @@ const PATHS: &[&str] = &[
     "/v1beta/models/*:generateContent",
     "/v1beta/models/*:countTokens",
 ];
-const TOOLS: [&str; 4] = ["run_shell_command", "read_file", "write_file", "replace"];
 
 pub(super) struct GeminiCli {
     env: EnvVariables,
@@ -82,22 +85,18 @@ impl AcpLaunchProfile for GeminiCli {
     ) -> io::Result<AcpStartupOptions> {
         let home = prepared.path("gemini");
         let model = upstream.model.clone().unwrap_or_default();
-        let mut tools: Vec<&str> = Vec::new();
-        if setup.shell.is_some() {
-            tools.extend(TOOLS);
-        }
-        let has_look_ups = setup.look_ups.is_some() && setup.shell.is_none();
-        if has_look_ups {
-            // The working folder is empty, so it can be trusted. These two entries stop the
-            // search for settings from going up into the user's own folders.
-            fs::create_dir(prepared.cwd().join(".git"))?;
-            fs::write(prepared.cwd().join(".env"), "")?;
-            prepared.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
-        }
+        let folder = start_outside_workspace(prepared, "GEMINI_API_KEY")?;
+        // This file stops the search for a `.env` from going up into the user's own folders.
+        fs::write(folder.join(".env"), "")?;
+        prepared.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
 
+        let own_tools = Vec::from_iter(setup.shell.as_ref().map(|_| "run_shell_command"));
+        // Listing its own tools denies all others, and its wildcard does not match an MCP server's.
+        let look_ups = setup.look_ups.iter().flat_map(|tools| &tools.definitions);
+        let look_ups: Vec<String> = look_ups.map(|tool| format!("mcp_{MCP_SERVER}_{}", text_of(&tool["name"]))).collect();
         let mut settings = json!({
             "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "tools": {"core": tools},
+            "tools": {"core": own_tools, "allowed": look_ups},
             "privacy": {"usageStatisticsEnabled": false},
             "context": {"includeDirectoryTree": false},
             "general": {"enableAutoUpdate": false, "maxAttempts": 1},
@@ -124,7 +123,6 @@ impl AcpLaunchProfile for GeminiCli {
         prepared.set("GOOGLE_GEMINI_BASE_URL", url);
         Ok(AcpStartupOptions {
             args: vec!["--acp".into(), "-m".into(), model],
-            ignores_mcp: !has_look_ups,
             ..AcpStartupOptions::default()
         })
     }

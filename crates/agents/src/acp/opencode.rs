@@ -10,13 +10,14 @@ use protocol::{BackendKind, ModelInfo};
 use sandbox::GatewayForwardingRule;
 use serde_json::json;
 
-use super::profile::{AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute};
+use super::profile::{
+    AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute, start_outside_workspace,
+};
 use crate::{
     BackendSettings, EnvVariables, HostedProvider, SeatSetup, catalog,
     cli::{AgentExecutable, PreparedLaunch},
     credential::{bearer, fixed},
     settings::ApiAddressAndKey,
-    shell::shell_quote,
     toolbox::MCP_SERVER,
 };
 
@@ -129,22 +130,9 @@ impl AcpLaunchProfile for OpenCode {
         upstream: &AgentModelAndRoute,
         setup: &SeatSetup,
     ) -> io::Result<AcpStartupOptions> {
-        let folder = prepared.path("project");
+        start_outside_workspace(prepared, "OPENCODE_CONFIG_CONTENT OPENCODE_SERVER_PASSWORD")?;
         let system = prepared.path("system.md");
-        let bash_env = prepared.path("bash_env");
-        for name in ["objects", "refs"] {
-            fs::create_dir_all(folder.join(".git").join(name))?;
-        }
-        fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main\n")?;
         fs::write(&system, &setup.system)?;
-        let workspace = shell_quote(&prepared.cwd().display().to_string());
-        fs::write(
-            &bash_env,
-            format!(
-                "unset BASH_ENV OPENCODE_CONFIG_CONTENT OPENCODE_SERVER_PASSWORD\n[ . -ef {} ] && cd {workspace}\n",
-                shell_quote(&folder.display().to_string())
-            ),
-        )?;
 
         let (url, token) = prepared.gateway_address()?;
         let config = config(upstream, setup, json!({"baseURL": url, "apiKey": token}), &system);
@@ -167,9 +155,6 @@ impl AcpLaunchProfile for OpenCode {
             prepared.set(&format!("OPENCODE_DISABLE_{name}"), "1");
         }
         prepared.set_path("HOME", &prepared.path("home"));
-        prepared.set_path("BASH_ENV", &bash_env);
-        prepared.set("SHELL", "/bin/bash");
-        prepared.working_dir = Some(folder);
         Ok(AcpStartupOptions {
             args: vec!["acp".into(), "--pure".into()],
             options,
@@ -204,8 +189,8 @@ fn config(
     if setup.agent.effort.is_some() {
         model_config["reasoning"] = true.into();
     }
-    // Of OpenCode's own tools, only the shell is allowed. OpenCode's file tools would load the workspace's AGENTS.md, and
-    // its search tool sends queries to a third party.
+    // Of OpenCode's own tools, only the shell is allowed. Its file tools would load the workspace's
+    // AGENTS.md, and its search tool sends queries to a third party.
     let mut permission = if setup.shell.is_some() {
         json!({"*": "deny", "bash": "allow", "external_directory": "allow"})
     } else {

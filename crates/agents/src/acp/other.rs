@@ -86,7 +86,6 @@ impl AcpLaunchProfile for CustomAcpAgent {
             args: self.settings.command.iter().skip(1).map(fill).collect(),
             options: Vec::from_iter(model.map(|model| ("model", model.to_owned(), true))),
             preface: Some(setup.system.clone()),
-            ignores_mcp: false,
         })
     }
 }

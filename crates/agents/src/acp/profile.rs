@@ -1,10 +1,36 @@
 //! The interface between the ACP adapter and the code for each particular agent.
 
-use std::{io, path::PathBuf};
+use std::{fs, io, path::PathBuf};
 
 use sandbox::GatewayForwardingRule;
 
-use crate::{SeatSetup, cli::PreparedLaunch};
+use crate::{SeatSetup, cli::PreparedLaunch, shell::shell_quote};
+
+/// Has the agent's program start in an empty Git repository, and returns that folder. The program
+/// then loads no instructions or plugins from the workspace or from any folder above it. Its shell
+/// commands still run in the workspace, and without the variables in `hidden`.
+pub(super) fn start_outside_workspace(
+    prepared: &mut PreparedLaunch,
+    hidden: &str,
+) -> io::Result<PathBuf> {
+    let folder = prepared.path("project");
+    for name in ["objects", "refs"] {
+        fs::create_dir_all(folder.join(".git").join(name))?;
+    }
+    fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main\n")?;
+
+    let bash_env = prepared.path("bash_env");
+    let start = shell_quote(&folder.display().to_string());
+    let workspace = shell_quote(&prepared.cwd().display().to_string());
+    fs::write(
+        &bash_env,
+        format!("unset BASH_ENV {hidden}\n[ . -ef {start} ] && cd {workspace}\n"),
+    )?;
+    prepared.set_path("BASH_ENV", &bash_env);
+    prepared.set("SHELL", "/bin/bash");
+    prepared.working_dir = Some(folder.clone());
+    Ok(folder)
+}
 
 /// The parts of launching an ACP agent that differ from one agent to another.
 pub(super) trait AcpLaunchProfile: Send + Sync {
@@ -49,6 +75,4 @@ pub(super) struct AcpStartupOptions {
     pub options: Vec<(&'static str, String, bool)>,
     /// The system prompt to put before the first message, for an agent with no setting for one.
     pub preface: Option<String>,
-    /// Whether the agent, as it is started, would ignore an MCP server.
-    pub ignores_mcp: bool,
 }

@@ -15,8 +15,17 @@ fn repository(world: &mut TestMachine, files: usize, bytes: usize) {
     world.set("PATH", "/usr/bin:/bin");
     let mut random = fastrand::Rng::with_seed(1);
     for file in 0..files {
-        let line = |_| format!("value_{:06x} = compute({:09})\n", random.u32(..1 << 24), random.u32(..1_000_000_000));
-        world.write(format!("src/{}/{file}.py", file % 100), (0..bytes / 34).map(line).collect::<String>());
+        let line = |_| {
+            format!(
+                "value_{:06x} = compute({:09})\n",
+                random.u32(..1 << 24),
+                random.u32(..1_000_000_000)
+            )
+        };
+        world.write(
+            format!("src/{}/{file}.py", file % 100),
+            (0..bytes / 34).map(line).collect::<String>(),
+        );
     }
     world.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n");
     // Git reads a file again if it changed in the second in which the index was written.
@@ -53,13 +62,18 @@ fn a_repository_of_50_megabytes() {
         for pattern in ["no_such_name", r"compute\(\d*99999\d*\)"] {
             let earlier = world.mock.calls().len();
             world.mock.respond(move |call| match call.tool_result() {
-                None if call.body["model"] == "a" => ScriptedReply::LookUp("search_files", json!({"pattern": pattern})),
+                None if call.body["model"] == "a" => {
+                    ScriptedReply::LookUp("search_files", json!({"pattern": pattern}))
+                }
                 _ => ScriptedReply::say(NO_FINDINGS),
             });
             review_an_edit(&world, REVIEW);
             let mut calls = world.mock.calls().split_off(earlier);
             calls.retain(|call| call.body["model"] == "a");
-            println!("search_files for {pattern}: {} ms between two calls", (calls[1].at - calls[0].at).as_millis());
+            println!(
+                "search_files for {pattern}: {} ms between two calls",
+                (calls[1].at - calls[0].at).as_millis()
+            );
         }
     });
 }
@@ -84,7 +98,8 @@ fn a_repository_of_200_megabytes_through_a_server() {
 fn slow_reply(call: &MockModelCall) -> ScriptedReply {
     let part = (0..8).find(|part| call.text.contains(&format!("fault_{part} = 1")));
     let text = if call.label() == "Checker" {
-        let number = call.text.split("<candidate number=\"").nth(1).unwrap().split('"').next().unwrap();
+        let number =
+            call.text.split("<candidate number=\"").nth(1).unwrap().split('"').next().unwrap();
         format!(r#"<check>{{"finding":{number},"result":"confirmed","evidence":"Seen."}}</check>"#)
     } else if let Some(part) = part.filter(|_| call.body["model"] == "a") {
         let finding = json!({"file": format!("{part}.py"), "line": 1, "quote": format!("fault_{part}"), "severity": "low", "title": format!("Fault{part}"), "why": "Wrong."});
@@ -101,7 +116,10 @@ fn a_review_of_eight_parts() {
         world.configure("[limits]\nchange_part_bytes = 20_000\n");
         repository(&mut world, 10, 1_000);
         for part in 0..8 {
-            world.write(format!("{part}.py"), format!("fault_{part} = 1\n{}", "value = compute(2)\n".repeat(700)));
+            world.write(
+                format!("{part}.py"),
+                format!("fault_{part} = 1\n{}", "value = compute(2)\n".repeat(700)),
+            );
         }
         world.mock.respond(slow_reply);
         let _server = world.serve("");

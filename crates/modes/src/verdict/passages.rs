@@ -75,6 +75,22 @@ impl<'a> LazySearchableText<'a> {
             .or_else(|| as_written.and_then(|_| find_in(self.dehyphenated()?)))
     }
 
+    /// Finds a quotation as [`Self::find`] does, but prefers an occurrence that starts on `line`.
+    pub fn find_at(&self, needles: &[String], line: Option<u32>) -> Option<QuoteLocation<'_>> {
+        let on_line = || {
+            let line = line?;
+            let text =
+                self.as_written.as_ref()?.get_or_init(|| SearchableText::from_plain(self.source));
+            let earlier_lines =
+                text.plain.split_inclusive('\n').take(line.saturating_sub(1) as usize);
+            let line_start: usize = earlier_lines.map(str::len).sum();
+            let start = text.origins.partition_point(|origin| (*origin as usize) < line_start);
+            let mut found = needles.iter().filter_map(|needle| text.find_from(needle, start));
+            found.find(|passage| passage.line() == line)
+        };
+        on_line().or_else(|| self.find(needles))
+    }
+
     fn dehyphenated(&self) -> Option<&SearchableText> {
         // The line break moves to the end of the word, so that lines keep their numbers.
         let join_words = || match BROKEN_WORD.replace_all(self.source, "$1$2\n") {
@@ -159,8 +175,14 @@ impl SearchableText {
     /// Finds `needle`, which must already be normalised. A match outside a block quote is
     /// preferred.
     pub fn find(&self, needle: &str) -> Option<QuoteLocation<'_>> {
-        let passages =
-            self.normalised.match_indices(needle).take(MAX_MATCHES).filter_map(|(index, _)| {
+        self.find_from(needle, 0)
+    }
+
+    /// Finds `needle` at or after the byte `start` of the normalised text.
+    fn find_from(&self, needle: &str, start: usize) -> Option<QuoteLocation<'_>> {
+        let passages = self.normalised[start..].match_indices(needle).take(MAX_MATCHES).filter_map(
+            |(offset, _)| {
+                let index = start + offset;
                 let last = *self.origins.get((index + needle.len()).checked_sub(1)?)? as usize;
                 let range =
                     *self.origins.get(index)? as usize..self.plain.ceil_char_boundary(last + 1);
@@ -173,7 +195,8 @@ impl SearchableText {
                 };
                 (!splits(range.start) && !splits(range.end))
                     .then_some(QuoteLocation { text: self, range })
-            });
+            },
+        );
         passages.min_by_key(QuoteLocation::is_in_block_quote)
     }
 }
@@ -189,6 +212,11 @@ impl QuoteLocation<'_> {
         let plain = &self.text.plain;
         let range = &self.range;
         [&plain[..range.start], &plain[range.clone()], &plain[range.end..]]
+    }
+
+    /// Returns the number of the line on which the quoted words start.
+    pub fn line(&self) -> u32 {
+        self.text.plain[..self.range.start].matches('\n').count() as u32 + 1
     }
 
     pub fn is_in_block_quote(&self) -> bool {

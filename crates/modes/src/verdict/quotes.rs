@@ -186,13 +186,12 @@ impl<'a> QuoteVerifier<'a> {
         };
         let named_files: Vec<_> =
             named_files.into_iter().map(|it| searchable(it, QuoteSource::File)).collect();
-        let in_named_files =
-            named_files.iter().filter_map(|(author, text)| Some((*author, text.find(&needles)?)));
+        let line = line_in_label(citation.label[0]);
         let occurrences: Vec<(QuotableAuthor, QuoteLocation)> = self
             .sources
             .iter()
-            .filter_map(|(author, text)| Some((*author, text.find(&needles)?)))
-            .chain(in_named_files)
+            .chain(&named_files)
+            .filter_map(|(author, text)| Some((*author, text.find_at(&needles, line)?)))
             .collect();
         // A seat that repeats earlier words in a block quote is not their author.
         let is_repeated = |index: usize| {
@@ -223,12 +222,11 @@ impl<'a> QuoteVerifier<'a> {
             (Some((author, passage)), _) => {
                 let (turn, source, document) = match author {
                     QuotableAuthor::Seat(turn) => (Some(turn.number), None, None),
-                    QuotableAuthor::Document(it, QuoteSource::File)
-                        if let Some(cited) = line_in_label(citation.label[0]) =>
-                    {
-                        let line = crate::sources::true_line(it, passage, &needles, cited);
-                        (None, Some(QuoteSource::File), Some(format!("{}:{line}", it.title())))
-                    }
+                    QuotableAuthor::Document(it, QuoteSource::File) if line.is_some() => (
+                        None,
+                        Some(QuoteSource::File),
+                        Some(format!("{}:{}", it.title(), passage.line())),
+                    ),
                     QuotableAuthor::Document(it, source) => (None, Some(*source), it.name.clone()),
                     QuotableAuthor::Other(source) => (None, Some(*source), None),
                 };

@@ -119,6 +119,9 @@ impl Document {
             let files = count(self.files.len() as u64, "file");
             return format!("{files}, {} of text", crate::text::size(bytes as u64));
         }
+        if self.text.is_empty() && self.images.is_empty() {
+            return "notes only".to_owned();
+        }
         let images = match self.images.len() {
             0 => String::new(),
             images => format!("{}, ", count(images as u64, "image")),

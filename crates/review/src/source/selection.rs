@@ -209,7 +209,7 @@ mod tests {
         let listed = summarised(vendored.collect());
         assert_eq!(
             listed,
-            [UnreviewedFile::new("vendor/", "For each of 3000 files in it: It is vendored.")]
+            [UnreviewedFile::new("vendor/", "For each of 3,000 files in it: It is vendored.")]
         );
     }
 }

@@ -59,7 +59,9 @@ pub fn skip_unchanged(
     }
     let before = as_shown(&last.change.files);
     let now = as_shown(&change.files);
-    let has_same_repository = change.digest == last.change.digest
+    // The digest covers the commit and the files that were read, but not those that went unread.
+    let has_same_repository = (change.digest == last.change.digest
+        && change.unread == last.change.unread)
         || (change.snapshot.is_some() && change.snapshot == last.change.snapshot);
     let is_identical = has_same_repository && before == now;
     let mut unchanged: BTreeSet<String> = now

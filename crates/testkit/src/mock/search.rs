@@ -45,7 +45,8 @@ pub(super) fn reply(call: &MockModelCall, url: &str) -> Response {
             })
         }
         (MockApiProtocol::Chat, Some("openrouter:web_search")) => {
-            let source = json!({"type": "url_citation", "url_citation": {"url": url, "title": "Prices"}});
+            let source =
+                json!({"type": "url_citation", "url_citation": {"url": url, "title": "Prices"}});
             json!({
                 "choices": [{"message": {"content": SUMMARY, "annotations": [source]}}],
                 "usage": {"prompt_tokens": 3000, "completion_tokens": 50, "cost": 0.02},

@@ -182,9 +182,6 @@ pub(super) async fn stream(
             MockApiProtocol::Responses => {
                 out.call("run", Some("web"), &json!({"search_query": [{"q": query}]}))
             }
-            MockApiProtocol::Gemini => {
-                out.call("google_web_search", None, &json!({"query": query}))
-            }
             _ => out.call("WebSearch", None, &json!({"query": query})),
         },
         ScriptedReply::Fail(..) => unreachable!("errors are not streamed"),

@@ -31,7 +31,10 @@ fn web_with_search(world: &TestMachine, more: &str) -> MockWebsite {
 /// Writes the folder `shop`, which is too large for a prompt, and has files that no seat may read.
 fn large_folder(world: &TestMachine) {
     for number in 0..60 {
-        world.write(format!("shop/data/{number}.txt"), format!("Row {number} of the stock.\n").repeat(1_000));
+        world.write(
+            format!("shop/data/{number}.txt"),
+            format!("Row {number} of the stock.\n").repeat(1_000),
+        );
     }
     world.write("shop/cart.py", "import tax\n\nRATE = 0.19  # The rate is fixed by law.\n");
     world.write("shop/.gitignore", "draft.txt\n");
@@ -60,7 +63,11 @@ fn tool_results(world: &TestMachine) -> Vec<String> {
 /// Returns the kinds of the steps in the report's first turn, each with `!` if it failed.
 fn step_kinds(report: &Value) -> String {
     let kind = |step: &Value| {
-        format!("{}{}", step["kind"].as_str().unwrap(), if step["failed"] == true { "!" } else { "" })
+        format!(
+            "{}{}",
+            step["kind"].as_str().unwrap(),
+            if step["failed"] == true { "!" } else { "" }
+        )
     };
     report["turns"][0]["steps"].as_array().unwrap().iter().map(kind).collect::<Vec<_>>().join(" ")
 }

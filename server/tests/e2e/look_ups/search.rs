@@ -25,9 +25,16 @@ fn the_web_is_off_by_default_except_for_the_contrarian() {
     world(|world| {
         web_with_search(&world, "");
         let debate = "debate X --backend openai --max-rounds 2 --contrarian-every 1 --contrarian-backend openai";
-        assert_has!(world.run(debate).exits(0).stderr, "The contrarian's search queries go to SearXNG");
+        assert_has!(
+            world.run(debate).exits(0).stderr,
+            "The contrarian's search queries go to SearXNG"
+        );
         for call in world.mock.calls() {
-            let expected: &[&str] = if call.label().starts_with("Contrarian") { &["web_search", "read_page"] } else { &[] };
+            let expected: &[&str] = if call.label().starts_with("Contrarian") {
+                &["web_search", "read_page"]
+            } else {
+                &[]
+            };
             assert_eq!(call.tools(), expected, "{}", call.label());
         }
     });
@@ -53,7 +60,9 @@ fn brave_and_tavily_are_charged_for_and_a_wrong_key_is_named() {
                 "[web]\nsearch = '{service}'\nbase_url = '{}'\napi_key_env = 'SEARCH_KEY'\n[backends.openai.prices]\nm = {{ input = 0, output = 0 }}\n",
                 site.url("")
             ));
-            for (key, expected) in [("wrong", "Check its key."), (TestMachine::KEY, MockWebsite::SNIPPET)] {
+            for (key, expected) in
+                [("wrong", "Check its key."), (TestMachine::KEY, MockWebsite::SNIPPET)]
+            {
                 world.mock.in_order("Assistant", vec![search("a & b")]);
                 world.with("SEARCH_KEY", key).run(PROMPT).exits(0);
                 assert_has!(tool_results(&world).pop().unwrap(), expected);
@@ -70,9 +79,14 @@ fn a_providers_own_search_sees_only_the_query() {
         let url = world.mock.url();
         world.set("ANTHROPIC_BASE_URL", &url).set("ANTHROPIC_API_KEY", TestMachine::KEY);
         let backend = |name: &str, kind: &str| {
-            format!("[backends.{name}]\nkind = '{kind}'\nbase_url = '{url}/v1'\napi_key_env = 'OPENAI_API_KEY'\n")
+            format!(
+                "[backends.{name}]\nkind = '{kind}'\nbase_url = '{url}/v1'\napi_key_env = 'OPENAI_API_KEY'\n"
+            )
         };
-        world.configure(&[ALLOW.to_owned(), backend("own", "responses"), backend("router", "openrouter")].concat());
+        world.configure(
+            &[ALLOW.to_owned(), backend("own", "responses"), backend("router", "openrouter")]
+                .concat(),
+        );
         let page = website().url(MockWebsite::RESULT);
         world.mock.respond(move |call| match call.tool_result() {
             _ if call.label() == "Other" => ScriptedReply::Found(page.clone()),
@@ -104,7 +118,10 @@ fn claude_code_reads_a_page_that_its_own_search_found() {
             (_, 1) => read_page(&page),
             _ => call.plain(),
         });
-        assert_has!(world.run("prompt Price? --backend claude --web").exits(0).stderr, "queries go to Anthropic");
+        assert_has!(
+            world.run("prompt Price? --backend claude --web").exits(0).stderr,
+            "queries go to Anthropic"
+        );
         assert_eq!(step_kinds(&world.report("latest")), "search page");
         assert_has!(tool_results(&world).pop().unwrap(), "12 EUR");
     });
@@ -122,13 +139,21 @@ fn a_real_searx_is_added_on_the_models_page_and_serves_every_seat() {
             "results_query": "results", "url_query": "url", "title_query": "title", "content_query": "content",
         });
         let settings = json!({
-            "use_default_settings": {"engines": {"keep_only": []}},
-            "server": {"port": port, "bind_address": "127.0.0.1", "secret_key": "for-a-test"},
+            "general": {"debug": false, "instance_name": "test"}, "brand": {},
+            "search": {"safe_search": 0, "autocomplete": "", "default_lang": "", "ban_time_on_fail": 5, "max_ban_time_on_fail": 5},
+            "server": {"port": port, "bind_address": "127.0.0.1", "secret_key": "for-a-test", "base_url": false, "image_proxy": false},
+            "ui": {
+                "static_path": "/usr/share/python3-searx/static", "templates_path": "/usr/share/python3-searx/templates",
+                "default_theme": "oscar", "default_locale": "",
+            },
+            "locales": {"en": "English"}, "doi_resolvers": {"local": site.url("/")}, "default_doi_resolver": "local",
             "outgoing": {"request_timeout": 60},
             "engines": [engine],
         });
         let settings = world.write("searx.yml", settings.to_string());
-        let mut searx = world.with("SEARX_SETTINGS_PATH", settings.display()).spawn(&testkit::find("searx-run"), &[]);
+        let mut searx = world
+            .with("SEARX_SETTINGS_PATH", settings.display())
+            .spawn(&testkit::find("searx-run"), &[]);
         until("searx", || {
             assert!(!searx.has_ended(), "{}", searx.stderr());
             TcpStream::connect(("127.0.0.1", port)).ok()
@@ -136,11 +161,19 @@ fn a_real_searx_is_added_on_the_models_page_and_serves_every_seat() {
 
         world.configure(ALLOW);
         let server = world.serve("");
-        let add = |address: &str| server.client().form("/settings/models", &format!("action=search&search=searxng&search_url={address}"));
+        let add = |address: &str| {
+            server.client().form(
+                "/settings/models",
+                &format!("action=search&search=searxng&search_url={address}"),
+            )
+        };
         assert_has!(add(&site.url("/wrong")).is(422).body, "Check its address.");
         assert_has!(add(&format!("http://127.0.0.1:{port}")).body, "The test search worked.");
 
-        world.mock.in_order("Assistant", vec![search("Köln & Bonn"), read_page(&site.url(MockWebsite::RESULT))]);
+        world.mock.in_order(
+            "Assistant",
+            vec![search("Köln & Bonn"), read_page(&site.url(MockWebsite::RESULT))],
+        );
         assert_has!(world.run(PROMPT).exits(0).stderr, "queries go to SearXNG at 127.0.0.1");
         assert_eq!(step_kinds(&world.report("latest")), "search page");
         assert_has!(tool_results(&world)[0], MockWebsite::SNIPPET);

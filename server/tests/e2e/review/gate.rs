@@ -52,7 +52,7 @@ fn a_new_fault_on_the_line_of_an_old_finding_is_a_new_finding() {
             }
             script(&world, finding(FAULTY_LINE, "high", "A negative price is paid out"), confirm);
             assert_eq!(
-                finding_summaries(&gate(&world, &format!("--branch {branch}"), 3))[0],
+                finding_summaries(&gate(&world, &format!("--again --branch {branch}"), 3))[0],
                 "2 confirmed new 2"
             );
         }
@@ -79,7 +79,7 @@ fn a_finding_whose_lines_change_is_checked_on_the_new_code_and_keeps_its_number(
         script(&world, NO_FINDINGS, |_| "unverified");
         assert_eq!(finding_summaries(&gate(&world, "", 3)), ["1 confirmed old 2"]);
         script(&world, NO_FINDINGS, |_| "fixed");
-        assert_eq!(finding_summaries(&gate(&world, "", 0)), ["1 fixed old 2"]);
+        assert_eq!(finding_summaries(&gate(&world, "--again", 0)), ["1 fixed old 2"]);
         assert_eq!(finding_summaries(&gate(&world, "", 0)), [""; 0]);
     });
 }

@@ -10,7 +10,7 @@ fn a_refuted_or_dismissed_finding_is_not_raised_again_while_its_lines_are_unchan
     world(|world| {
         repository(&world);
         world.mock.respond(reply);
-        let again = |code| review(&world, "--fail-on low --json").exits(code).json();
+        let again = |code| review(&world, "--again --fail-on low --json").exits(code).json();
         let checks = || world.mock.labels().matches("Checker").count();
         let first = again(3);
 

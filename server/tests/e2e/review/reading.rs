@@ -19,8 +19,12 @@ fn repository_with_caller(world: &TestMachine) {
 
 fn script_search_for_callers(world: &TestMachine) {
     world.mock.respond(|call| match call.tool_result() {
-        None if !call.tools().is_empty() => ScriptedReply::LookUp("search_files", json!({"pattern": "cents|canary"})),
-        Some(found) if found.contains("shop.py:1") => ScriptedReply::LookUp("read_file", json!({"path": "shop.py"})),
+        None if !call.tools().is_empty() => {
+            ScriptedReply::LookUp("search_files", json!({"pattern": "cents|canary"}))
+        }
+        Some(found) if found.contains("shop.py:1") => {
+            ScriptedReply::LookUp("read_file", json!({"path": "shop.py"}))
+        }
         _ => reply(call),
     });
 }
@@ -72,15 +76,22 @@ fn an_identical_change_makes_no_call_and_a_later_one_reads_only_what_has_changed
         assert_eq!(finding_summaries(&second)[0], "1 confirmed old 2");
 
         world.write("other.py", "unopened = 3\n");
-        world.mock.respond(|call| if call.label() == "Finder" { ScriptedReply::say(NO_FINDINGS) } else { reply(call) });
+        world.mock.respond(|call| {
+            if call.label() == "Finder" { ScriptedReply::say(NO_FINDINGS) } else { reply(call) }
+        });
         let estimate = review(&world, "--dry-run").exits(0).stdout;
-        assert_has!(estimate, "Would be sent:\n  other.py\n", "Unchanged since the last review:\n  pay.py\n");
+        assert_has!(
+            estimate,
+            "Would be sent:\n  other.py\n",
+            "Unchanged since the last review:\n  pay.py\n"
+        );
         review(&world, "--fail-on high").exits(3);
         assert_has!(world.mock.call("Finder").text, "unopened = 3");
         assert_lacks!(world.mock.call("Finder").text, "name.strip()");
 
         for flags in ["--again", "--seat openai:third", "--diff-only"] {
-            let finders = || world.mock.calls().iter().filter(|call| call.label() == "Finder").count();
+            let finders =
+                || world.mock.calls().iter().filter(|call| call.label() == "Finder").count();
             let before = finders();
             review(&world, flags).exits(0);
             assert!(finders() > before, "{flags}");
@@ -107,7 +118,11 @@ fn generated_files_are_listed_and_not_sent() {
         world.write("package-lock.json", "{\"locked\": 1}\n");
         world.write("notes.md", "Some notes.\n");
         world.mock.respond(reply);
-        assert_has!(review(&world, "--exclude '*.md'").exits(0).stdout, "package-lock.json", "notes.md");
+        assert_has!(
+            review(&world, "--exclude '*.md'").exits(0).stdout,
+            "package-lock.json",
+            "notes.md"
+        );
         assert_lacks!(world.mock.call("Finder").text, "locked", "Some notes.");
         review(&world, "--include package-lock.json").exits(0);
         assert_has!(world.mock.call("Finder").text, "locked", "Some notes.");
@@ -118,15 +133,19 @@ fn generated_files_are_listed_and_not_sent() {
 fn the_parts_of_a_large_change_are_read_at_once() {
     world(|world| {
         repository(&world);
-        world.configure("[limits]\nchange_part_bytes = 5000\n");
+        world.configure("[limits]\nchange_part_bytes = 10_000\n");
         for number in 0..3 {
-            world.write(format!("part{number}.py"), "value = 1\n".repeat(300));
+            world.write(format!("part{number}.py"), "value = compute(2)\n".repeat(300));
         }
         let gate = ReplyGate::default();
         let held = gate.clone();
-        world.mock.respond(move |_| ScriptedReply::Hold(String::new(), held.clone(), NO_FINDINGS.to_owned()));
+        world.mock.respond(move |_| {
+            ScriptedReply::Hold(String::new(), held.clone(), NO_FINDINGS.to_owned())
+        });
         let command = world.shell(&format!("exec modelrunner review {SEATS}"));
-        until("both seats to start on three parts", || (world.mock.calls().len() == 6).then_some(()));
+        until("both seats to start on three parts", || {
+            (world.mock.calls().len() == 6).then_some(())
+        });
         gate.open();
         command.finish().exits(0);
         assert_eq!(world.mock.calls().len(), 6);

@@ -74,7 +74,8 @@ fn the_claude_code_hook_sends_findings_back_twice_and_then_lets_it_stop() {
             of_claude().map(|call| call.text.matches("1 confirmed finding").count()).max(),
             Some(2)
         );
-        assert_eq!(world.mock.labels().matches("Finder").count(), 4);
+        // Claude Code changed nothing after the first review, so the second one made no call.
+        assert_eq!(world.mock.labels().matches("Finder").count(), 2);
 
         let event = r#"{"session_id": "s", "hook_event_name": "PreToolUse", "tool_input": {"plan": "Drop the table first."}}"#;
         let hook = || world.shell(&format!("echo '{event}' | .claude/hooks/review.sh")).finish();
@@ -89,6 +90,9 @@ fn the_claude_code_hook_sends_findings_back_twice_and_then_lets_it_stop() {
         world.run("dismiss latest 1").exits(0);
         hook().exits(0);
         world.mock.respond(|_| ScriptedReply::Fail("no credit", None));
-        assert_has!(hook().exits(1).stderr, "not finished");
+        hook().exits(0);
+        let other_plan =
+            format!("echo '{}' | .claude/hooks/review.sh", event.replace("first", "last"));
+        assert_has!(world.shell(&other_plan).finish().exits(1).stderr, "not finished");
     });
 }
