@@ -18,7 +18,7 @@ build:
 # A test often waits for its mock or its database, so one more runs than there are cores.
 RUST_TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test:
-	@scripts/deps.sh compiler wasm postgres bubblewrap test-tools npm
+	@scripts/deps.sh compiler wasm postgres bubblewrap test-tools npm code-hosts
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) cargo test --locked --release --workspace --no-fail-fast -- --include-ignored
 
 # The unit tests, which need no database, browser or agent CLI.
@@ -33,6 +33,9 @@ lint:
 	scripts/wasm-cargo.sh clippy --locked --package modelrunner-frontend --package modelrunner-app --package modelrunner-protocol --package modelrunner-transcript \
 		--target wasm32-unknown-unknown --target-dir target/frontend -- -D warnings
 	shellcheck scripts/*.sh .ci/run packaging/postinst packaging/prerm
+	actionlint .github/workflows/*.yml packaging/github-workflow.yml
+	check-jsonschema --builtin-schema vendor.github-actions action.yml
+	check-jsonschema --builtin-schema vendor.gitlab-ci packaging/gitlab-ci.yml
 	tests/node_modules/.bin/eslint --config tests/eslint.config.js tests/browser tests/mcp tests/providers tests/sarif scripts
 	cd tests && npx --no-install stylelint --config stylelint.config.js '../style/*.css'
 

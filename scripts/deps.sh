@@ -175,6 +175,22 @@ need_browser() {
 need_linters() {
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   program shellcheck shellcheck ShellCheck shellcheck shellcheck shellcheck
+  program actionlint - - actionlint actionlint actionlint
+  program check-jsonschema - - check-jsonschema check-jsonschema check-jsonschema
+}
+
+# Installs Gitea, and the one file of GitHub's OpenAPI package that is needed: the rest is 400 MB.
+need_code_hosts() {
+  [ "$(uname)" = Linux ] || return 0
+  program gitea - - gitea - gitea
+  local description=$root/tests/node_modules/.github-openapi.json folder
+  [ ! -s "$description" ] || return 0
+  say "installing GitHub's OpenAPI description"
+  folder=$(mktemp -d)
+  (cd "$folder" && npm pack --silent @octokit/openapi@24.0.0 >/dev/null)
+  tar -xzOf "$folder"/*.tgz package/generated/api.github.com.json >"$folder/description"
+  mv "$folder/description" "$description"
+  rm -r "$folder"
 }
 
 need_schemathesis() {

@@ -10,6 +10,7 @@ mod link;
 mod local_files;
 mod logging;
 mod mcp;
+mod pull_requests;
 mod streamed;
 mod working_tree;
 

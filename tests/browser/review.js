@@ -6,7 +6,7 @@ import { inspect, journey, open, openGate, press, sees, start } from "./harness.
 
 await journey(async (page, visitor) => {
   await open(page, "/new?mode=review");
-  await page.getByLabel("Paste the diff").fill(readFileSync("change.diff", "utf8"));
+  await page.getByLabel("paste the diff").fill(readFileSync("change.diff", "utf8"));
   await page.getByLabel("Branch").fill("main");
   await inspect(page, "new-review");
   await start(page);

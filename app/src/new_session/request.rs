@@ -57,6 +57,7 @@ impl HtmlFormValues {
                 "topic",
                 "mode",
                 "diff",
+                "pr",
                 "branch",
                 "once",
                 "warned",

@@ -55,7 +55,8 @@ pub(super) fn ModePicker() -> impl IntoView {
 pub(super) fn ChangeToReview() -> impl IntoView {
     view! {
         <div class=format!("fields {}", classes_for_field("diff"))>
-            <TextAreaField name="diff" label="Paste the diff or the document to review, or add its file" placeholder="diff --git a/src/pay.py b/src/pay.py" />
+            <TextField name="pr" label="A pull request's address" placeholder="https://github.com/shop/api/pull/12" input_mode="url" />
+            <TextAreaField name="diff" label="Or paste the diff or the document to review, or add its file" placeholder="diff --git a/src/pay.py b/src/pay.py" />
             <TextField name="branch" label="Branch, so that a later review knows this one" placeholder="none" input_mode="text" />
             <CheckboxField name="again" label="Read every file, even if the last review has read it" />
         </div>
@@ -262,7 +263,11 @@ pub(super) fn ToolSettings() -> impl IntoView {
     if page.allows_no_sandbox {
         workspaces.push(("unconfined", "The server's folder, with no sandbox"));
     }
-    let networks = [("public", "The public internet"), ("none", "None")];
+    let networks = [
+        ("", "The public internet, except for a pull request"),
+        ("public", "The public internet"),
+        ("none", "None"),
+    ];
     let readable = (!page.readable.is_empty())
         .then(|| format!("This server allows: {}", page.readable.join(", ")));
     view! {

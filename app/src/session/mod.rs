@@ -29,6 +29,8 @@ mod metadata;
 mod outline;
 mod partial_html;
 mod place;
+#[cfg(feature = "ssr")]
+pub mod post;
 mod questions;
 #[cfg(feature = "ssr")]
 mod renderer;

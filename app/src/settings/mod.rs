@@ -3,6 +3,7 @@
 
 pub(crate) mod audit;
 mod background;
+pub(crate) mod code_hosts;
 pub(crate) mod dismissals;
 mod fields;
 pub(crate) mod models;
@@ -40,6 +41,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
                     <h2>"For the team"</h2>
                     <ul class="rules places">
                         <li><a href=crate::link("/settings/models")>"Models"</a> <span class="faint">"Add or test a model"</span></li>
+                        <li><a href=crate::link("/settings/code-hosts")>"Code hosts"</a> <span class="faint">"Review pull requests, and post to them"</span></li>
                         <li><a href=crate::link("/settings/webhooks")>"Webhooks"</a> <span class="faint">"Tell a chat or a program when a session ends"</span></li>
                         <li><a href=crate::link("/settings/retention")>"Retention"</a> <span class="faint">"Delete old sessions"</span></li>
                         <li><a href=crate::link("/settings/dismissals")>"Dismissed findings"</a> <span class="faint">"What reviews leave out, on every branch"</span></li>
@@ -67,7 +69,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     .erased())
 }
 
-fn result_banner(posted: FormPostResult) -> AnyView {
+pub(crate) fn result_banner(posted: FormPostResult) -> AnyView {
     match posted {
         FormPostResult::Nothing | FormPostResult::Kept { .. } | FormPostResult::Warned { .. } => ().erased(),
         FormPostResult::Refused { error, .. } => view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> }.erased(),

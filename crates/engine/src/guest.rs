@@ -183,6 +183,7 @@ fn public_change(change: &Change) -> Change {
         branch: None,
         guidance: None,
         commit_messages: String::new(),
+        pull_request: None,
         snapshot: None,
         archive: None,
         is_searchable: change.is_searchable,
@@ -229,6 +230,7 @@ fn public_findings(findings: Vec<Finding>) -> Vec<Finding> {
         fingerprint: finding.fingerprint,
         part: finding.part,
         commands: Vec::new(),
+        replies: Vec::new(),
         excerpt: String::new(),
     };
     findings.into_iter().map(public).collect()

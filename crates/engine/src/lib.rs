@@ -60,6 +60,7 @@ pub use self::{
     host::SharedEngineState,
     idempotency::{IdempotencyKey, new_form_key},
     queries::is_latest,
+    reviews::{host_error, host_of, posting_error, token_for},
     runner::RunnerSubagentManager,
     start::{RunLocation, StartedSession},
     study::StudyManager,

@@ -91,6 +91,9 @@ pub(crate) fn review_material(change: &Change, repository_files: usize) -> Revie
     if change.guidance.is_some() {
         also.push("the repository's rules".to_owned());
     }
+    if change.pull_request.is_some() {
+        also.push("the pull request's title and description".to_owned());
+    }
     if !change.commit_messages.is_empty() {
         also.push("the commit messages".to_owned());
     }

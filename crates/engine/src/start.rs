@@ -42,6 +42,7 @@ impl Engine {
         let warnings = self.bare_id_warnings(&request.context).await;
         request.private |= self.attach_sessions(&mut request.context).await?;
         self.attach_pages(&mut request.context).await?;
+        Box::pin(self.attach_pull_request(&mut request)).await?;
         let backgrounds = self.backgrounds_for(&request).await?;
         let host = self.host.clone();
         let caller = self.caller.clone();

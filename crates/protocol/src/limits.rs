@@ -50,6 +50,8 @@ pub struct ConfiguredLimits {
     pub change_part_bytes: usize,
     /// The maximum number of new findings in one review.
     pub findings: usize,
+    /// The maximum number of open findings that have a comment on their lines in a pull request.
+    pub inline_comments: usize,
     /// The maximum size of a repository or a folder that seats look things up in.
     pub repository_bytes: u64,
     pub repository_files: usize,
@@ -103,6 +105,7 @@ impl Default for ConfiguredLimits {
             change_files: 2_000,
             change_part_bytes: 120_000,
             findings: 200,
+            inline_comments: 15,
             repository_bytes: 200_000_000,
             repository_files: 50_000,
             look_ups: 25,

@@ -75,7 +75,8 @@ impl BackupStore<'_> {
     pub async fn has_encrypted_rows(self) -> Result<bool> {
         let query = sqlx::query_scalar(
             "select exists (select from backends where coalesce(encrypted_key, encrypted_headers) is not null)
-                 or exists (select from search_service where encrypted_key is not null) or exists (select from webhooks)",
+                 or exists (select from search_service where encrypted_key is not null) or exists (select from webhooks)
+                 or exists (select from code_host_tokens)",
         );
         Ok(query.fetch_one(&self.store.pool).await?)
     }

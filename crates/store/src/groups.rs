@@ -49,6 +49,8 @@ groups! {
     legacy_jobs: LegacyJobStore,
     /// The queries for the files of repositories and folders that seats look things up in.
     snapshots: SnapshotStore,
+    /// The queries for the tokens of code hosts.
+    code_hosts: CodeHostStore,
     /// The queries for saved presets.
     presets: PresetStore,
     /// The queries for the job queue, and the recovery of sessions whose process has died.

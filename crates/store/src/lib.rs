@@ -8,6 +8,7 @@ mod audit;
 mod backends;
 mod backgrounds;
 mod backup;
+mod code_hosts;
 mod comments;
 mod create;
 mod credentials;
@@ -60,6 +61,7 @@ pub use self::{
     backends::{StoredBackendSettings, StoredSearchService},
     backgrounds::StoredPersonalBackground,
     backup::RestoreReport,
+    code_hosts::StoredCodeHostToken,
     create::{IdempotencyRecord, NewSessionsTransaction, OwnerAndPrivacy},
     credentials::{AccessCredential, CredentialKind, NewCredential},
     deltas::StreamDeltaBatch,

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod client;
+mod code_host;
 mod isolation;
 mod mock;
 mod process;
@@ -19,6 +20,7 @@ pub use rustix::process::Signal;
 
 pub use self::{
     client::{HttpClient, ServerSentEvents},
+    code_host::{HostFault, MockCodeHost, MockComment},
     isolation::{cover, isolated, isolated_on_disk, while_full},
     mock::{MockApiProtocol, MockModelCall, MockModelServer, ReplyGate, ScriptedReply, jwt},
     process::{CommandOutput, RunningProcess, processes, signal_all},

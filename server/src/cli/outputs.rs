@@ -36,7 +36,8 @@ impl OutputDestinations {
         };
         let paths = [("--output", &output), ("--out", &out), ("--sarif", &report.sarif)];
         let level = report.fail_on.map(|level| format!(" --fail-on {level}"));
-        let flags = paths.into_iter().filter_map(flag).chain(level).collect();
+        let post = report.post.then(|| " --post".to_owned());
+        let flags = paths.into_iter().filter_map(flag).chain(level).chain(post).collect();
         report.validate(mode.takes_change(), context)?;
         let expand = |path: PathBuf| context.host.config.expand(&path);
         let file = output.map(expand);

@@ -15,24 +15,28 @@ use super::{
     CommandContext, CommandExitCode, input, outputs, run::print_resolved_session,
     terminal::TextStyle,
 };
-use crate::working_tree;
+use crate::{
+    link::EngineConnection,
+    pull_requests::{self, NamedPullRequest},
+    working_tree,
+};
 
 #[derive(Args, Default)]
 pub struct ChangeSourceArgs {
     /// Files or folders to review whole [default: the uncommitted changes]
-    #[arg(value_name = "PATH", conflicts_with_all = ["selection", "diff"])]
+    #[arg(value_name = "PATH", conflicts_with_all = ["selection", "diff", "pr"])]
     paths: Vec<String>,
     /// Review only what is staged
-    #[arg(long, group = "selection", conflicts_with = "diff")]
+    #[arg(long, group = "selection", conflicts_with_all = ["diff", "pr"])]
     staged: bool,
     /// Review all that has changed since this branch parted from REF, committed or not
-    #[arg(long, value_name = "REF", group = "selection", conflicts_with = "diff")]
+    #[arg(long, value_name = "REF", group = "selection", conflicts_with_all = ["diff", "pr"])]
     base: Option<String>,
     /// Review one commit, against its first parent
-    #[arg(long, value_name = "REF", group = "selection", conflicts_with = "diff")]
+    #[arg(long, value_name = "REF", group = "selection", conflicts_with_all = ["diff", "pr"])]
     commit: Option<String>,
     /// Review what B has changed since it parted from A, without anything uncommitted
-    #[arg(long, value_name = "A..B", group = "selection", conflicts_with = "diff")]
+    #[arg(long, value_name = "A..B", group = "selection", conflicts_with_all = ["diff", "pr"])]
     range: Option<String>,
 }
 
@@ -44,6 +48,9 @@ pub struct ReviewReportArgs {
     /// Exit with 3 for a confirmed finding of this severity or above, and 1 for an unverified one: high, medium or low
     #[arg(long, value_name = "LEVEL", conflicts_with = "detach")]
     pub fail_on: Option<Severity>,
+    /// Post the review to its pull request
+    #[arg(long, conflicts_with = "detach")]
+    pub post: bool,
 }
 
 #[derive(Args)]
@@ -85,10 +92,24 @@ pub async fn prepare(
     files: ReviewOutputs<'_>,
     context: &CommandContext,
 ) -> Result<Option<CommandExitCode>> {
+    if let Some(name) = &request.pr {
+        let config = &context.host.config;
+        let connection = existing_connection(context).await?;
+        let named =
+            NamedPullRequest::find(name, Path::new("."), config, connection.as_ref()).await?;
+        if files.report.post {
+            named.require_token()?;
+        }
+        return named.add_to(request, config, connection.as_ref()).await.map(|()| None);
+    }
+    if files.report.post {
+        return Err(
+            InvalidInput::new("post", "--post needs a pull request. Name one with --pr.").into()
+        );
+    }
     let mut change = read(source, request, as_source, context).await?;
     let is_empty = change.checkout.files.is_empty();
-    let has_history = context.remote.is_some() || context.existing_engine().await?.is_some();
-    let connection = if has_history { Some(context.connection().await?) } else { None };
+    let connection = existing_connection(context).await?;
     let earlier = match &connection {
         Some(connection) => {
             working_tree::earlier_findings(&mut change, request.private, connection).await?
@@ -107,6 +128,43 @@ pub async fn prepare(
     )
     .await?;
     Ok(None)
+}
+
+/// Returns the connection to the server or the database, or `None` if there is no database yet.
+async fn existing_connection(context: &CommandContext) -> Result<Option<EngineConnection>> {
+    let exists = context.remote.is_some() || context.existing_engine().await?.is_some();
+    Ok(if exists { Some(context.connection().await?) } else { None })
+}
+
+/// Posts a review that has ended, and returns the command's exit code, given that of its gate.
+///
+/// The gate alone decides if the token may not comment, as in a fork's job, or if a later commit's
+/// review is already there. Any other failure to post keeps the command from succeeding.
+pub async fn post(
+    transcript: &transcript::Transcript,
+    gate: CommandExitCode,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
+    let connection = context.connection().await?;
+    let posting = pull_requests::post(transcript, &context.host.config, &connection);
+    match context.shutdown.run_until_cancelled(posting).await {
+        None => Ok(CommandExitCode::Interrupted),
+        Some(Ok(outcome)) => {
+            context
+                .terminal
+                .print_stderr(TextStyle::PLAIN, &format!("{} {}", outcome.describe(), outcome.url));
+            Ok(gate)
+        }
+        Some(Err(error)) => {
+            context.terminal.print_stderr(TextStyle::BOLD, &error.to_string());
+            let is_expected = matches!(error, Error::Forbidden(_) | Error::Conflict(_));
+            Ok(if is_expected || gate != CommandExitCode::Done {
+                gate
+            } else {
+                CommandExitCode::Failed
+            })
+        }
+    }
 }
 
 /// Reads the change that the flags select. On entry, `request.diff` holds the file names that were
@@ -185,10 +243,12 @@ fn write(file: &Path, text: &str, context: &CommandContext) -> Result<()> {
 
 impl ReviewReportArgs {
     pub fn validate(&self, is_review: bool, context: &CommandContext) -> Result<()> {
-        if !is_review && (self.sarif.is_some() || self.fail_on.is_some()) {
-            return Err(
-                InvalidInput::new("sarif", "--sarif and --fail-on are for a review.").into()
-            );
+        if !is_review && (self.sarif.is_some() || self.fail_on.is_some() || self.post) {
+            return Err(InvalidInput::new(
+                "sarif",
+                "--sarif, --fail-on and --post are for a review.",
+            )
+            .into());
         }
         if let Some(file) = &self.sarif {
             outputs::ensure_file_writable(&context.host.config.expand(file))?;

@@ -329,8 +329,11 @@ async fn run_to_end(
     }
     let exit = print_ending(&transcript, &outputs.flags, context);
     outputs.write(&transcript, context)?;
-    let review = transcript.review().filter(|_| exit != CommandExitCode::Interrupted);
-    Ok(review.map_or(exit, |review| outputs.report.exit(&review)))
+    let Some(results) = transcript.review().filter(|_| exit != CommandExitCode::Interrupted) else {
+        return Ok(exit);
+    };
+    let gate = outputs.report.exit(&results);
+    if outputs.report.post { review::post(&transcript, gate, context).await } else { Ok(gate) }
 }
 
 async fn print_queued(id: &SessionId, context: &CommandContext) -> Result<CommandExitCode> {

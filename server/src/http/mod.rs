@@ -19,6 +19,7 @@ mod openai;
 mod operations;
 mod pages;
 mod peer;
+mod post_review;
 mod problem;
 mod settings;
 mod sign_in;
@@ -55,7 +56,9 @@ fn routes() -> Vec<Route> {
         ("POST", "/settings", post(settings::submit)),
         ("POST", "/settings/models", post(models::submit)),
         ("POST", "/settings/webhooks", post(settings::submit)),
+        ("POST", "/settings/code-hosts", post(settings::submit)),
         ("POST", "/settings/retention", post(settings::submit)),
+        ("POST", "/s/{id}/post", post(post_review::submit)),
         ("GET", "/sign-in/oidc", get(oidc::redirect_to_provider)),
         ("GET", oidc::CALLBACK, get(oidc::handle_callback)),
         ("POST", "/sign-in", post(sign_in::sign_in)),

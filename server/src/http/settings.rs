@@ -10,7 +10,7 @@ use axum::{
 use engine::{Engine, Result};
 use protocol::{
     InvalidInput,
-    api::BackgroundScope,
+    api::{BackgroundScope, review::NewCodeHostToken},
     pages::AccountUpdate,
     text::count,
     webhooks::{NewWebhook, WebhookEvent, WebhookFormat},
@@ -175,6 +175,24 @@ async fn perform(engine: &Engine, form: &HtmlFormValues, origin: &str) -> Result
         },
         "remove_webhook" => {
             engine.webhooks().remove(id).await.map(|()| done("The webhook is removed."))?
+        }
+        "add_code_host" => {
+            let kind = form.parse("kind", "a code host")?;
+            let patterns = form
+                .get("repositories")
+                .split([',', ' ', '\r', '\n'])
+                .filter(|pattern| !pattern.is_empty());
+            let new = NewCodeHostToken {
+                kind: kind.ok_or_else(|| InvalidInput::new("kind", "Choose a kind of host."))?,
+                url: form.get("url").to_owned(),
+                token: form.get("key").to_owned(),
+                repositories: patterns.map(str::to_owned).collect(),
+            };
+            let added = engine.add_code_host_token(new).await?;
+            done(&format!("The token works. Reviews are posted as {}.", added.account))
+        }
+        "remove_code_host" => {
+            engine.remove_code_host_token(id).await.map(|()| done("The token is removed."))?
         }
         "team_cap" if form.is_changed("cap") => {
             engine.team().set_team_cap(cap).await.map(|()| done("The cap is saved."))?

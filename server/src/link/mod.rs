@@ -2,6 +2,7 @@
 //! server.
 
 mod measuring;
+mod pull_requests;
 mod remote;
 mod updates;
 mod uploads;

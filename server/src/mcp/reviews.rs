@@ -13,7 +13,7 @@ use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
 use super::schemas::GitChangeToolArgs;
-use crate::{link::EngineConnection, working_tree};
+use crate::{link::EngineConnection, pull_requests::NamedPullRequest, working_tree};
 
 /// The size to which each text of a finding is shortened. The report in the result's `review` field
 /// has the full texts.
@@ -28,7 +28,7 @@ impl GitChangeToolArgs {
     }
 
     /// Adds the selected change to `request`, and returns the repository's root. Does nothing and
-    /// returns `None` if the request already has a diff.
+    /// returns `None` if the request already has a diff. A pull request has no root either.
     pub(super) async fn add_to(
         self,
         request: &mut Request,
@@ -43,8 +43,12 @@ impl GitChangeToolArgs {
             range.map(GitChangeSelection::Range),
         ];
         let mut selections: Vec<GitChangeSelection> = selections.into_iter().flatten().collect();
-        if selections.len() + usize::from(!request.diff.is_empty()) > 1 {
-            let message = "Give only one of `diff`, `staged`, `base`, `commit` and `range`.";
+        if selections.len()
+            + usize::from(!request.diff.is_empty())
+            + usize::from(request.pr.is_some())
+            > 1
+        {
+            let message = "Give only one of `diff`, `pr`, `staged`, `base`, `commit` and `range`.";
             return Err(InvalidInput::new("diff", message).into());
         }
         if !request.diff.is_empty() {
@@ -52,6 +56,11 @@ impl GitChangeToolArgs {
         }
         let source = ChangeSource::Git(selections.pop().unwrap_or(GitChangeSelection::Uncommitted));
         let folder = host.config.expand(folder.as_deref().unwrap_or(".").as_ref());
+        if let Some(name) = &request.pr {
+            let named =
+                NamedPullRequest::find(name, &folder, &host.config, Some(connection)).await?;
+            return named.add_to(request, &host.config, Some(connection)).await.map(|()| None);
+        }
         let limits = &host.config.limits;
         let mut change = working_tree::read(folder, source, request, limits).await?;
         let earlier =

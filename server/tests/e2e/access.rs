@@ -122,6 +122,8 @@ fn call_route(
         // The single sign-on routes are open to anyone, but return 404 because no provider is
         // configured.
         404 if row.path.starts_with("/sign-in/oidc") => AccessOutcome::Allowed,
+        // The sample review is of no pull request, which only a caller who may post it is told.
+        400 | 422 if row.path.ends_with("/post") => AccessOutcome::Allowed,
         401 if row.rule == "link" => AccessOutcome::Missing,
         401 => AccessOutcome::SignIn,
         303 if location.starts_with("/sign-in?") => AccessOutcome::SignIn,
@@ -190,6 +192,7 @@ fn every_route_has_a_row() {
 fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
     world(|world| {
         world.configure("[webhooks]\nallow = ['127.0.0.1']\n[web]\nallow = ['127.0.0.1']\n");
+        let code_host = testkit::MockCodeHost::start(world.folder.clone());
         let website = testkit::MockWebsite::start("127.0.0.1");
         website.serve("/", "text/plain", "Words");
         let first = world.serve("");
@@ -290,6 +293,9 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                         ("{backend}", "added".into()),
                         ("{account}", "revoked".into()),
                         ("{webhook}", "1".into()),
+                        ("{host}", "1".into()),
+                        ("{host_url}", code_host.url()),
+                        ("{host_token}", testkit::MockCodeHost::TOKEN.into()),
                         ("{batch}", batch.clone()),
                     ]);
                     if row.path == "/queue/{id}" {

@@ -40,6 +40,7 @@ mod prices;
 mod provider_limits;
 mod providers;
 mod proxy;
+mod pull_requests;
 mod questions;
 mod queue;
 mod records;

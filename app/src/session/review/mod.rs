@@ -69,6 +69,7 @@ fn report(live: LiveSession) -> AnyView {
         <section class="review-report" id="findings" aria-label="Findings">
             <h2 role="status">{summary}</h2>
             <p class="faint">{review.read_untracked().subject()} " " {branch_notice(live, &change)}</p>
+            {pull_request_links(live, &change)}
             {gaps}
             {filters(findings)}
             {cards(false)}
@@ -83,6 +84,20 @@ fn report(live: LiveSession) -> AnyView {
         </section>
     }
     .erased()
+}
+
+fn pull_request_links(live: LiveSession, change: &Change) -> Option<AnyView> {
+    let url = change
+        .pull_request
+        .as_ref()
+        .map(|it| it.url.clone())
+        .filter(|url| protocol::is_web_address(url))?;
+    let may_post = live.render_target == TranscriptRenderTarget::Page && visitor().may_write;
+    let is_running = live.memo(|transcript| transcript.state.is_active());
+    let post = may_post.then(|| view! {
+        <a class="button" href=format!("{}/post", live.base.get_value()) hidden=move || is_running.get()>"Preview and post"</a>
+    });
+    Some(view! { <p class="actions">{post} <a href=url rel="noreferrer">"Open the pull request"</a></p> }.erased())
 }
 
 /// Renders a notice that says whether later reviews will know this review's findings and

@@ -93,7 +93,8 @@ impl AcpLaunchProfile for GeminiCli {
         let own_tools = Vec::from_iter(setup.shell.as_ref().map(|_| "run_shell_command"));
         // Listing its own tools denies all others, and its wildcard does not match an MCP server's.
         let look_ups = setup.look_ups.iter().flat_map(|tools| &tools.definitions);
-        let look_ups: Vec<String> = look_ups.map(|tool| format!("mcp_{MCP_SERVER}_{}", text_of(&tool["name"]))).collect();
+        let look_ups: Vec<String> =
+            look_ups.map(|tool| format!("mcp_{MCP_SERVER}_{}", text_of(&tool["name"]))).collect();
         let mut settings = json!({
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "tools": {"core": own_tools, "allowed": look_ups},

@@ -7,12 +7,12 @@ use protocol::{Change, Event, Finding, LogEntry};
 use review::{
     FindOrCheckStep, FindingLedger,
     ledger::{self, EarlierFindings},
-    source::{FinishedReview, skip_unchanged},
+    source::{FinishedReview, files_read, skip_unchanged},
 };
 use store::{FindingRow, SessionTransaction};
 use transcript::{StoredFiles, Transcript};
 
-use super::nothing_to_review;
+use super::{nothing_to_review, posted};
 use crate::{Engine, Result, ValidatedRequest, driver::off_thread};
 
 impl Engine {
@@ -32,16 +32,26 @@ impl Engine {
         &self,
         change: &Change,
         new: &ValidatedRequest,
-    ) -> Result<Option<Transcript>> {
+    ) -> Result<Option<FinishedReview>> {
         let Some(branch) = change.branch.as_deref().filter(|_| !new.review_inputs.reads_again)
         else {
             return Ok(None);
         };
         let found =
             self.store.findings().last_finished_review(branch, self.ownership(new.private)).await?;
-        let Some(id) = found else { return Ok(None) };
-        let last = crate::reads::transcript(&self.store, &id).await.ok();
-        Ok(last.filter(|last| last.review().is_some_and(|results| results.unfinished.is_empty())))
+        let stored = match found {
+            Some(id) => crate::reads::transcript(&self.store, &id).await.ok(),
+            None => None,
+        };
+        let posted = new.review_inputs.pull_request.posted.as_ref();
+        if let Some(posted) =
+            posted.filter(|posted| stored.iter().all(|stored| stored.created_at < posted.read_at))
+        {
+            let finished =
+                |files_read| FinishedReview { files_read, findings: posted.findings.clone() };
+            return Ok(posted.files_read.clone().map(finished));
+        }
+        Ok(stored.as_ref().and_then(as_finished))
     }
 
     pub(crate) async fn add_earlier_findings(
@@ -55,6 +65,7 @@ impl Engine {
             Some(branch) => self.finding_rows(branch, new.private).await?,
             None => Vec::new(),
         };
+        let rows = posted::with_posted(rows, &new.review_inputs.pull_request);
         let dismissals = match change.repository() {
             Some(name) => {
                 self.store
@@ -85,16 +96,10 @@ impl Engine {
         let mut max_checks = self.host.config.limits.findings;
         let part_bytes = self.host.part_bytes(&new.spec);
         off_thread(move || {
-            if let Some(last) = &last
-                && let Some(session) = last.as_review()
-            {
-                let ledger = FindingLedger::of(&session);
-                let last = FinishedReview {
-                    id: &last.id,
-                    change: session.change,
-                    findings: ledger.findings(),
-                };
-                if skip_unchanged(&mut change, &last, &remembered.findings, part_bytes) {
+            let findings = remembered.findings.clone();
+            if let Some(last) = &last {
+                let is_identical = skip_unchanged(&mut change, last, &findings, part_bytes);
+                if is_identical && !findings.iter().any(posted::has_new_reply) {
                     max_checks = 0;
                 }
                 new.spec.rounds = FindOrCheckStep::Check { part: change.parts() }.round();
@@ -105,9 +110,15 @@ impl Engine {
             let was_open = |finding: &Finding| {
                 finding.is_open() || finding.status == protocol::FindingStatus::Fixed
             };
-            if change.files.is_empty() && !change.earlier.iter().any(was_open) {
+            // A pull request gets its summary even if it has nothing to read.
+            if change.files.is_empty()
+                && !change.earlier.iter().any(was_open)
+                && change.pull_request.is_none()
+            {
                 return Err(nothing_to_review(&change).into());
             }
+            let shown = new.review_inputs.pull_request.posted.take().unwrap_or_default().findings;
+            posted::record_closed(&mut change, &findings, &shown);
             new.finding_rows = carried_rows(rows, &change);
             new.spec.change = Some(Arc::new(change));
             Ok(new)
@@ -116,7 +127,15 @@ impl Engine {
     }
 }
 
-fn finding_of(row: &FindingRow) -> Finding {
+fn as_finished(transcript: &Transcript) -> Option<FinishedReview> {
+    let session = transcript.as_review()?;
+    transcript.review()?.unfinished.is_empty().then(|| FinishedReview {
+        files_read: files_read(&transcript.id, session.change),
+        findings: FindingLedger::of(&session).findings().to_vec(),
+    })
+}
+
+pub(super) fn finding_of(row: &FindingRow) -> Finding {
     let mut finding = Finding { id: row.number, new: false, ..row.finding.clone() };
     if let Some(reason) = &row.dismissal {
         ledger::dismiss(&mut finding, reason, false);
@@ -175,7 +194,13 @@ pub(crate) async fn append_to_review(
     {
         let remembered: Vec<Finding> =
             transaction.branch_findings(&branch).await?.iter().map(finding_of).collect();
-        ledger::renumber(pooled, &FindingLedger::of(&session), &remembered, branch.last_number);
+        let last_posted = session.change.pull_request.as_ref().map_or(0, |it| it.last_number);
+        ledger::renumber(
+            pooled,
+            &FindingLedger::of(&session),
+            &remembered,
+            branch.last_number.max(last_posted),
+        );
     }
     let appended = transaction.append(&events).await?;
     for entry in &appended {

@@ -1,19 +1,27 @@
 //! Builds the change that a review reads from the request for the review.
 
+mod code_hosts;
 mod dismissals;
 pub(crate) mod history;
+mod posted;
+mod pull_requests;
 
 use std::sync::Arc;
 
 use review::source::FileSelection;
 
 use protocol::{
-    Change, ConfiguredLimits, Document, InvalidInput, LocalChangeUpload, Request, SessionSpec,
+    Change, ConfiguredLimits, Document, InvalidInput, LocalChangeUpload, PullRequestUpload,
+    Request, SessionSpec,
     api::request::short_text,
     text::{count, headline},
 };
 
 pub(crate) use self::history::append_to_review;
+pub use self::{
+    code_hosts::{host_of, token_for},
+    pull_requests::{host_error, posting_error},
+};
 use crate::{SharedEngineState, ValidatedRequest, snapshots::NewSnapshot};
 
 /// The maximum size of one part of a change that is split for review, in bytes for each token of
@@ -39,6 +47,8 @@ pub(crate) struct ReviewInputs {
     gone: Vec<String>,
     /// Whether every file is to be read, even if the last review has read it as it is now.
     reads_again: bool,
+    /// What has been posted and answered, if the change is a pull request.
+    pull_request: PullRequestUpload,
 }
 
 impl MaterialToReview {
@@ -86,7 +96,8 @@ impl MaterialToReview {
             (title, _) => title.to_owned(),
         };
         let title = format!("Review of {}", protocol::text::clip(&headline(&title, 100), 180));
-        if request.topic.trim().is_empty() {
+        // A topic is an instruction to the seats, so a pull request's own title stays out of it.
+        if request.topic.trim().is_empty() && checkout.pull_request.is_none() {
             request.topic = title
         } else {
             request.label = request.label.take().or(Some(title))
@@ -129,6 +140,7 @@ impl SharedEngineState {
             uncommitted,
             gone,
             superseded,
+            pull_request,
             ..
         } = checkout;
         let snapshot = (!snapshot.is_empty())
@@ -146,6 +158,7 @@ impl SharedEngineState {
             branch,
             guidance,
             commit_messages,
+            pull_request: pull_request.as_ref().map(|upload| upload.pull_request.clone()),
             snapshot: snapshot.as_ref().map(|snapshot| snapshot.id.clone()),
             is_searchable: snapshot.is_some() && !is_diff_only,
             notes: notes.iter().take(MAX_NOTES).map(|note| headline(note, 300)).collect(),
@@ -162,7 +175,8 @@ impl SharedEngineState {
             return Err(nothing_to_review(&change));
         }
         change.settings_digest = self.settings_digest(&new.spec, &change, &focus);
-        new.review_inputs = ReviewInputs { gone, reads_again };
+        new.review_inputs =
+            ReviewInputs { gone, reads_again, pull_request: pull_request.unwrap_or_default() };
         new.uploads.snapshot = snapshot;
         new.spec.rounds = review::FindOrCheckStep::Check { part: change.parts() }.round();
         new.spec.change = Some(Arc::new(change));

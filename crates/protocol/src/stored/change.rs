@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Finding, SessionId};
+use crate::{Finding, PullRequest, SessionId};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -18,6 +18,8 @@ pub struct Change {
     /// The messages of the commits under review.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub commit_messages: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
     /// The id of the stored files of the repository, as they are after the change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<String>,

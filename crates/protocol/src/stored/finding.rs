@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{SeatId, prose::code, string_enum};
+use crate::{FindingReply, SeatId, prose::code, string_enum};
 
 string_enum! {
     #[derive(Default, PartialOrd, Ord)]
@@ -112,6 +112,9 @@ pub struct Finding {
     /// The digest of the change against which the finding was last confirmed or refuted.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub checked_against: String,
+    /// What people have answered to the finding on a pull request, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub replies: Vec<FindingReply>,
     /// The reason why the finding was dismissed.
     pub dismissal: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -15,6 +15,8 @@ mod carry;
 mod edits;
 #[cfg(feature = "run")]
 mod pool;
+#[cfg(feature = "run")]
+mod posted;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,6 +32,7 @@ pub(crate) use self::edits::{overlaps, set_places};
 pub use self::{
     carry::{EarlierFindings, carry_over},
     pool::{pool, renumber},
+    posted::{is_same_finding, merge_into_posted, posted_numbers},
 };
 use crate::{BorrowedReviewTranscript, FindOrCheckStep, session::reply_problem};
 
@@ -189,8 +192,11 @@ impl FindingLedger {
         let status = match check.result {
             CheckResult::Confirmed => FindingStatus::Confirmed,
             CheckResult::Fixed if !finding.new => FindingStatus::Fixed,
-            // An earlier review confirmed the fault, so this change must have fixed it.
-            CheckResult::Refuted if was_confirmed && !finding.new => FindingStatus::Fixed,
+            // An earlier review confirmed the fault, so this change must have fixed it, unless a
+            // person's reply has shown that it never was one.
+            CheckResult::Refuted if was_confirmed && !finding.new && finding.replies.is_empty() => {
+                FindingStatus::Fixed
+            }
             CheckResult::Refuted => FindingStatus::Refuted,
             _ if was_confirmed => return,
             _ => FindingStatus::Unverified,

@@ -33,6 +33,9 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
         let words = words.strip_suffix(finding.why.as_str()).unwrap_or(words);
         all.push(("Also reported as", words.trim_end().to_owned()));
     }
+    all.extend(
+        finding.replies.iter().map(|reply| ("Reply", format!("{}: {}", reply.author, reply.text))),
+    );
     all.extend([
         ("Evidence", finding.evidence.clone()),
         ("Severity", finding.severity_reason.clone()),

@@ -23,7 +23,7 @@ pub use self::{
     parts::split,
     patch::add_patch,
     selection::FileSelection,
-    unchanged::{FinishedReview, skip_unchanged},
+    unchanged::{FinishedReview, files_read, skip_unchanged},
 };
 
 fn invalid_diff(message: impl Into<String>) -> InvalidInput {
@@ -77,7 +77,8 @@ pub fn mask_secrets_and_validate(
     checkout: &mut LocalChangeUpload,
     limits: &ConfiguredLimits,
 ) -> Result<(), InvalidInput> {
-    let LocalChangeUpload { files, unread, guidance, commit_messages, .. } = checkout;
+    let LocalChangeUpload { files, unread, guidance, commit_messages, pull_request, title, .. } =
+        checkout;
     let paths = files.iter().map(|file| &file.path).chain(unread.iter().map(|it| &it.file));
     validate_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;
     let bytes = |file: &ChangedFile| {
@@ -102,7 +103,17 @@ pub fn mask_secrets_and_validate(
         hunk.text = masked.map(|(line, text)| format!("{}{text}\n", line.mark)).collect();
     }
     *guidance = guidance.as_deref().map(with_masked_keys);
-    *commit_messages = with_masked_keys(commit_messages);
+    let mut texts = vec![commit_messages, title];
+    if let Some(upload) = pull_request {
+        texts.extend([&mut upload.pull_request.title, &mut upload.pull_request.description]);
+        for answer in &mut upload.replies {
+            texts.push(&mut answer.reply.text);
+            texts.extend(&mut answer.dismissal);
+        }
+    }
+    for text in texts {
+        *text = with_masked_keys(text);
+    }
 
     for path in
         files.iter_mut().map(|file| &mut file.path).chain(unread.iter_mut().map(|it| &mut it.file))

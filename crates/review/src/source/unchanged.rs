@@ -4,20 +4,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::{
-    Change, ChangedFile, Finding, FindingLocation, FindingStatus, LocationState, SessionId,
+    Change, ChangedFile, FilesRead, Finding, FindingLocation, FindingStatus, LocationState,
+    SessionId,
 };
+use sha2::{Digest, Sha256};
 
 use crate::code::normalise_whitespace;
 
-pub struct FinishedReview<'a> {
-    pub id: &'a SessionId,
-    pub change: &'a Change,
+pub struct FinishedReview {
+    pub files_read: FilesRead,
     /// The review's findings as they stood when it finished.
-    pub findings: &'a [Finding],
+    pub findings: Vec<Finding>,
 }
 
 /// All that seats are shown of one file, apart from its line numbers and how it is split into parts.
-#[derive(PartialEq, Default)]
+#[derive(Default)]
 struct FileAsShown<'a> {
     digest: &'a str,
     note: String,
@@ -33,6 +34,30 @@ fn as_shown(files: &[ChangedFile]) -> BTreeMap<&str, FileAsShown<'_>> {
         entry.lines.extend(file.hunks.iter().map(|hunk| hunk.text.as_str()));
     }
     shown
+}
+
+/// Returns a hash that is short enough for hundreds to fit in a comment, and too long to be forged.
+fn short_digest(value: &serde_json::Value) -> String {
+    format!("{:x}", Sha256::digest(value.to_string()))[..32].to_owned()
+}
+
+fn file_digest(path: &str, file: &FileAsShown) -> String {
+    short_digest(&serde_json::json!([path, file.digest, file.note, file.lines]))
+}
+
+fn change_digest(change: &Change) -> String {
+    short_digest(&serde_json::json!([change.digest, change.unread]))
+}
+
+/// Records what the review `id` has read of `change`.
+pub fn files_read(id: &SessionId, change: &Change) -> FilesRead {
+    FilesRead {
+        review: id.clone(),
+        settings_digest: change.settings_digest.clone(),
+        change_digest: change_digest(change),
+        snapshot: change.snapshot.clone(),
+        files: as_shown(&change.files).iter().map(|(path, file)| file_digest(path, file)).collect(),
+    }
 }
 
 /// Whether the lines that had the fault are in `file` after the change.
@@ -54,21 +79,20 @@ pub fn skip_unchanged(
     findings: &[Finding],
     part_bytes: usize,
 ) -> bool {
-    if change.settings_digest != last.change.settings_digest {
+    let before = &last.files_read;
+    if change.settings_digest != before.settings_digest {
         return false;
     }
-    let before = as_shown(&last.change.files);
     let now = as_shown(&change.files);
-    // The digest covers the commit and the files that were read, but not those that went unread.
-    let has_same_repository = (change.digest == last.change.digest
-        && change.unread == last.change.unread)
-        || (change.snapshot.is_some() && change.snapshot == last.change.snapshot);
-    let is_identical = has_same_repository && before == now;
     let mut unchanged: BTreeSet<String> = now
         .iter()
-        .filter(|(path, file)| before.get(*path) == Some(file))
+        .filter(|(path, file)| before.files.contains(&file_digest(path, file)))
         .map(|(path, _)| (*path).to_owned())
         .collect();
+    let has_same_repository = change_digest(change) == before.change_digest
+        || (change.snapshot.is_some() && change.snapshot == before.snapshot);
+    let is_identical =
+        has_same_repository && unchanged.len() == now.len() && now.len() == before.files.len();
 
     // A fixed finding is not checked again. If its fix was in another file, or in a review that did
     // not finish, only a new reading of its file shows that the fix has been undone.
@@ -90,7 +114,7 @@ pub fn skip_unchanged(
             change.files.extract_if(.., |file| unchanged.contains(&file.path)).collect();
         super::split(change, part_bytes);
         change.files.extend(skipped.into_iter().map(|file| ChangedFile { part: 0, ..file }));
-        change.read_before = Some(last.id.clone());
+        change.read_before = Some(before.review.clone());
     }
     is_identical && !may_have_returned
 }

@@ -7,6 +7,7 @@ mod events;
 mod findings;
 mod measuring;
 mod memory;
+mod pull_requests;
 mod queue;
 mod sessions;
 mod steering;
@@ -51,6 +52,7 @@ fn api() -> OpenApiRouter<ServerState> {
         measuring::routes(),
         team::routes(),
         findings::routes(),
+        pull_requests::routes(),
         memory::routes(),
         webhooks::routes(),
     ];

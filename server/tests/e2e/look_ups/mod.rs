@@ -3,6 +3,7 @@
 mod backends;
 mod files;
 mod pages;
+mod replays;
 mod search;
 
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ChangedFile, SnapshotFile, UnreviewedFile};
+use crate::{ChangedFile, FindingReply, PostedReview, PullRequest, SnapshotFile, UnreviewedFile};
 
 /// A code change that `modelrunner review` has read from a local git working tree. The command
 /// sends this in place of `diff`, so that secrets stay on the user's machine.
@@ -31,4 +31,25 @@ pub struct LocalChangeUpload {
     /// The files that findings of earlier reviews refer to, and of which the branch has a newer
     /// version than the one under review.
     pub superseded: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequestUpload>,
+}
+
+/// The pull request that a change was read from, with what has been posted and answered on it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct PullRequestUpload {
+    pub pull_request: PullRequest,
+    pub posted: Option<PostedReview>,
+    pub replies: Vec<ReplyOnPullRequest>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct ReplyOnPullRequest {
+    /// The number of the finding that is answered.
+    pub finding: u32,
+    pub reply: FindingReply,
+    /// The reason, if the reply is a `/dismiss` by someone with write access.
+    pub dismissal: Option<String>,
 }

@@ -99,6 +99,9 @@ start_options! {
     #[serde(deserialize_with = "lenient::documents", skip_serializing_if = "Vec::is_empty")]
     #[schema(schema_with = lenient::documents_schema)]
     diff: Vec<Document> = CliFlag::value("FILE").when(ModeDescription::takes_change).for_agents();
+    /// A pull request on GitHub, GitLab or Gitea: its address or, in a clone, its number
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pr: Option<String> = CliFlag::value("URL|NUMBER").when(ModeDescription::takes_change).for_agents();
     /// The branch's name. Reviews of the same branch know each other's findings
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<String> = CliFlag::value("NAME").when(ModeDescription::takes_change).for_agents();
@@ -183,7 +186,7 @@ start_options! {
     shared_sandbox: bool = CliFlag::SWITCH.under(CliHelpSection::Tools);
     /// Paths that seats may read too
     read: Vec<String> = CliFlag::value("PATH").under(CliHelpSection::Tools);
-    /// public (the default), or none for the model endpoint alone
+    /// public (the default, except for a pull request), or none for the model endpoint alone
     network: Option<Network> = CliFlag::value("NETWORK").under(CliHelpSection::Tools);
 }
 

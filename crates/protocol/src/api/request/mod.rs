@@ -14,7 +14,7 @@ mod values;
 use std::collections::BTreeMap;
 
 pub use self::{
-    checkout::LocalChangeUpload,
+    checkout::{LocalChangeUpload, PullRequestUpload, ReplyOnPullRequest},
     fields::Request,
     flag::CliHelpSection,
     lenient::{documents, documents_schema},
@@ -70,7 +70,7 @@ impl Request {
             context: context(self.context, limits)?,
         };
         if spec.web && spec.is_offline() {
-            let message = "The web cannot be searched with the network off. Choose one of the two.";
+            let message = "The web cannot be searched with the network off. Leave out --web, or pass --network public.";
             return Err(InvalidInput::new("web", message));
         }
         if self.diff_only && self.tools {
@@ -219,7 +219,8 @@ impl Request {
             } else {
                 Workspaces::Separate
             },
-            network: self.network.unwrap_or_default(),
+            // A pull request's code may be a stranger's, and its tests could send the rest away.
+            network: self.network.or(self.pr.as_ref().map(|_| Network::None)).unwrap_or_default(),
             read: self.read.clone(),
             folder: None,
             granted_on: None,

@@ -114,7 +114,8 @@ impl GitRepository {
             && self.commit(&format!("refs/heads/{branch}")).as_deref() == commit
     }
 
-    fn remote(&self) -> Option<String> {
+    /// Returns the address of the remote `origin`.
+    pub fn remote(&self) -> Option<String> {
         text(&mut self.git(&["config", "--get", "remote.origin.url"])).ok()
     }
 
