@@ -10,8 +10,6 @@ modelrunner:
   variables:
     MODELRUNNER_RELEASES: "@RELEASES@"
     MODELRUNNER_VERSION: "@VERSION@"
-    MODELRUNNER_FAIL_ON: high
-    MODELRUNNER_ARGUMENTS: ""
     # modelrunner fetches the commits itself, and checks nothing out.
     GIT_STRATEGY: none
   before_script:
@@ -22,6 +20,7 @@ modelrunner:
       folder=$(mktemp -d)
       curl -fsSL --retry 3 "$MODELRUNNER_RELEASES/download/v$MODELRUNNER_VERSION/modelrunner-$MODELRUNNER_VERSION-linux-$(uname -m).tar.gz" |
         tar -xz -C "$folder" --strip-components 1
+      level=${MODELRUNNER_FAIL_ON-high}
       mapfile -t arguments < <(xargs -r printf '%s\n' <<<"$MODELRUNNER_ARGUMENTS")
       "$folder/bin/modelrunner" review --pr "$CI_MERGE_REQUEST_PROJECT_URL/-/merge_requests/$CI_MERGE_REQUEST_IID" --post \
-        ${MODELRUNNER_FAIL_ON:+--fail-on "$MODELRUNNER_FAIL_ON"} "${arguments[@]}"
+        ${level:+--fail-on "$level"} "${arguments[@]}"

@@ -42,4 +42,4 @@ await journey(async (page) => {
   await sees(page, "<script>window.hacked = 1</script>");
   assert.equal(await page.evaluate(() => window.hacked), undefined);
   await inspect(page, "saved-page");
-}, { expectedErrors: /status of 422/ });
+}, { expectedErrors: /status of (400|422)/ });

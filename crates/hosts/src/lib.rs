@@ -7,7 +7,7 @@
 //! | `fetch`, `read` | Getting a pull request's commits, and turning them into a change to review |
 //! | `markers`, `replies` | What modelrunner's own comments record, and what people have answered |
 //! | `anchor`, `comments`, `text` | Where a comment goes, what it says, and how a model's words stay text |
-//! | `post` | Posting, so that nothing is ever posted twice |
+//! | `post`, `job` | What a pull request is to show, and writing that so that nothing appears twice |
 
 mod address;
 mod anchor;
@@ -15,6 +15,7 @@ mod api;
 mod comments;
 mod error;
 mod fetch;
+mod job;
 mod markers;
 mod post;
 mod read;

@@ -109,6 +109,7 @@ fn encode_to_fit(mut state: PostedReview) -> String {
                 .findings
                 .sort_by_key(|it| (is_worth_less(it), std::cmp::Reverse(it.severity), it.id));
             state.findings.truncate(state.findings.len() * 9 / 10);
+            state.shown_after.retain(|number, _| state.findings.iter().any(|it| it.id == *number));
         }
     }
 }

@@ -1,11 +1,6 @@
-//! Posts a review to its pull request, so that no comment ever appears twice.
-//!
-//! Every attempt starts by reading what is there, and adds only what is missing. Hosts have no
-//! locks, so jobs take turns by writing a claim into the summary: a job goes on only if its claim
-//! is still there a moment later. The claim is written with the findings' numbers, so a job that
-//! takes over from one that crashed recognises its comments.
+//! Works out what a pull request is to show once a review is posted, and previews or posts that.
 
-use std::{cmp::Reverse, time::Duration};
+use std::{cmp::Reverse, sync::Arc};
 
 use jiff::Timestamp;
 use protocol::{
@@ -13,37 +8,31 @@ use protocol::{
     api::review::{InlineCommentPreview, PostOutcome, PostPreview},
 };
 use review::{ReviewResults, is_minor, ledger};
-use tokio::time::{Instant, sleep};
 use transcript::Transcript;
 
 use crate::{
-    HostError, HostErrorKind, PullRequestAccess, account_of,
+    HostError, HostErrorKind, PullRequestAccess,
     anchor::{Anchor, anchor_of},
-    api::{InlineComment, NewReview, PullRequestApi},
+    api::InlineComment,
     comments::{CommentWriter, without_html},
     error::{Result, with_retries},
+    job::PostingJob,
     markers::{FindingComment, Summary},
 };
-
-/// How long a claim is left before it is read back. A rival's write must land within this time.
-const CLAIM_DELAY: Duration = Duration::from_secs(2);
-/// How long another job's claim is waited for, before that job is taken to have died.
-const CLAIM_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_CLAIM_WRITES: u32 = 10;
 
 /// A review of a pull request that has ended.
 pub struct ReviewToPost {
     id: SessionId,
-    change: std::sync::Arc<Change>,
-    pull_request: PullRequest,
-    commit: String,
+    change: Arc<Change>,
+    pub(crate) pull_request: PullRequest,
+    pub(crate) commit: String,
     results: ReviewResults,
     max_comments: usize,
 }
 
 /// What a pull request is to show once a review is posted.
-struct MergedReview {
-    state: PostedReview,
+pub(crate) struct MergedReview {
+    pub state: PostedReview,
     /// The numbers of the findings that are worth an inline comment, each with its line.
     to_comment: Vec<(u32, Anchor)>,
 }
@@ -81,7 +70,11 @@ impl ReviewToPost {
         &self.pull_request.url
     }
 
-    fn writer<'a>(&'a self, access: &'a PullRequestAccess, head: &'a str) -> CommentWriter<'a> {
+    pub(crate) fn writer<'a>(
+        &'a self,
+        access: &'a PullRequestAccess,
+        head: &'a str,
+    ) -> CommentWriter<'a> {
         CommentWriter {
             address: &access.address,
             review: &self.results,
@@ -91,7 +84,12 @@ impl ReviewToPost {
     }
 
     /// Combines this review with what has been posted. It fails if a review of a later commit has.
-    fn merge(&self, posted: Option<&PostedReview>) -> Result<MergedReview> {
+    /// `last_comment` is the id of the newest comment on the pull request.
+    pub(crate) fn merge(
+        &self,
+        posted: Option<&PostedReview>,
+        last_comment: u64,
+    ) -> Result<MergedReview> {
         let newer = posted.filter(|posted| posted.read_at > self.pull_request.read_at);
         if newer.is_some_and(|newer| newer.commit != self.commit) {
             return Err(HostError::new(
@@ -121,7 +119,12 @@ impl ReviewToPost {
             .unfinished
             .is_empty()
             .then(|| review::source::files_read(&self.id, &self.change));
+        let shown_after = |finding: &Finding| {
+            let known = posted.and_then(|posted| posted.shown_after.get(&finding.id));
+            (finding.id, known.copied().unwrap_or(last_comment))
+        };
         let state = PostedReview {
+            shown_after: findings.iter().map(shown_after).collect(),
             commit: self.commit.clone(),
             read_at: newer.map_or(self.pull_request.read_at, |newer| newer.read_at),
             posted_at: Timestamp::now(),
@@ -135,8 +138,9 @@ impl ReviewToPost {
     pub async fn preview(&self, access: &PullRequestAccess) -> Result<PostPreview> {
         let read = || async {
             let job = PostingJob::start(self, access, "").await?;
-            let summary = job.summaries().await?.into_iter().next();
-            let merged = self.merge(summary.and_then(|summary| summary.state).as_ref())?;
+            let summary =
+                Summary::all_in(&job.api.comments().await?, &job.account).into_iter().next();
+            let merged = self.merge(summary.and_then(|summary| summary.state).as_ref(), 0)?;
             let threads = job.api.threads().await?;
             let posted = FindingComment::all_in(&threads, &job.account);
             let writer = job.writer();
@@ -184,7 +188,7 @@ impl ReviewToPost {
 }
 
 impl MergedReview {
-    fn missing_comments(
+    pub fn missing_comments(
         &self,
         writer: &CommentWriter,
         posted: &[FindingComment],
@@ -200,7 +204,7 @@ impl MergedReview {
     }
 
     /// Returns each comment whose finding has been closed or opened again, with its new text.
-    fn outdated_comments<'a>(
+    pub fn outdated_comments<'a>(
         &'a self,
         writer: &CommentWriter,
         posted: &'a [FindingComment<'a>],
@@ -210,192 +214,5 @@ impl MergedReview {
             Some((comment, finding, writer.with_status(comment, finding)?))
         };
         posted.iter().filter_map(outdated).collect()
-    }
-}
-
-/// One attempt to post a review.
-struct PostingJob<'a> {
-    review: &'a ReviewToPost,
-    access: &'a PullRequestAccess,
-    api: Box<dyn PullRequestApi>,
-    account: String,
-    head: String,
-    claim: &'a str,
-}
-
-impl<'a> PostingJob<'a> {
-    async fn start(
-        review: &'a ReviewToPost,
-        access: &'a PullRequestAccess,
-        claim: &'a str,
-    ) -> Result<Self> {
-        let host = &access.address.host;
-        let no_token = || {
-            HostError::new(
-                HostErrorKind::Invalid,
-                format!(
-                    "There is no token for {}. {}",
-                    access.address.repository_url(),
-                    host.token_advice()
-                ),
-            )
-        };
-        let account = account_of(host, access.token.as_ref().ok_or_else(no_token)?).await?;
-        let api = access.api();
-        let head = api.details().await?.head;
-        Ok(Self { review, access, api, account, head, claim })
-    }
-
-    fn writer(&self) -> CommentWriter<'_> {
-        self.review.writer(self.access, &self.head)
-    }
-
-    async fn summaries(&self) -> Result<Vec<Summary>> {
-        Ok(Summary::all_in(&self.api.comments().await?, &self.account))
-    }
-
-    /// Returns the summary's text, with links to the inline comments that exist now.
-    async fn summary_text(&self, merged: &MergedReview, claim: Option<&str>) -> Result<String> {
-        let threads = self.api.threads().await?;
-        let posted = FindingComment::all_in(&threads, &self.account);
-        Ok(format!(
-            "{}\n{}",
-            Summary::marker(&merged.state, claim),
-            self.writer().summary(&merged.state, &posted, &[])
-        ))
-    }
-
-    /// Waits until the summary has this job's claim, and returns it.
-    async fn claim_summary(&self) -> Result<Summary> {
-        let mut rival: Option<(String, Instant)> = None;
-        let mut writes = 0;
-        let mut prepared: Option<(Option<Timestamp>, String)> = None;
-        while writes < MAX_CLAIM_WRITES {
-            let mut summaries = self.summaries().await?.into_iter();
-            let summary = summaries.next();
-            for later in summaries {
-                match self.api.delete_comment(later.id).await {
-                    Err(error) if error.kind == HostErrorKind::Missing => {}
-                    deleted => deleted?,
-                }
-            }
-            match summary {
-                Some(summary) if summary.claim.as_deref() == Some(self.claim) => {
-                    return Ok(summary);
-                }
-                Some(Summary { claim: Some(ref other), .. }) => {
-                    let (_, since) = rival.insert(
-                        rival
-                            .clone()
-                            .filter(|(known, _)| known == other)
-                            .unwrap_or((other.clone(), Instant::now())),
-                    );
-                    if since.elapsed() < CLAIM_TIMEOUT {
-                        sleep(CLAIM_DELAY).await;
-                        continue;
-                    }
-                }
-                _ => {}
-            }
-            // Writing the text takes requests of its own, so the summary is read once more before it
-            // is replaced. A rival's claim could otherwise be overwritten long after it was made.
-            let state = summary.as_ref().and_then(|summary| summary.state.as_ref());
-            let version = state.map(|state| state.posted_at);
-            let Some((_, text)) = prepared.take().filter(|(based_on, _)| *based_on == version)
-            else {
-                prepared = Some((
-                    version,
-                    self.summary_text(&self.review.merge(state)?, Some(self.claim)).await?,
-                ));
-                continue;
-            };
-            match summary {
-                Some(summary) => self.api.edit_comment(summary.id, &text).await?,
-                None => self.api.add_comment(&text).await?,
-            }
-            writes += 1;
-            sleep(CLAIM_DELAY).await;
-        }
-        Err(HostError::new(
-            HostErrorKind::Invalid,
-            format!("The summary does not stay as {} wrote it.", self.account),
-        ))
-    }
-
-    async fn missing_comments(&self, merged: &MergedReview) -> Result<Vec<InlineComment>> {
-        let threads = self.api.threads().await?;
-        let missing = merged
-            .missing_comments(&self.writer(), &FindingComment::all_in(&threads, &self.account));
-        Ok(missing.into_iter().map(|(_, comment)| comment).collect())
-    }
-
-    async fn add_review(&self, comments: &[InlineComment]) -> Result<()> {
-        let ReviewToPost { pull_request, commit, .. } = self.review;
-        let opening = self.writer().opening(comments.len());
-        self.api.add_review(NewReview { pull_request, commit, opening: &opening, comments }).await
-    }
-
-    async fn add_comments(&self, merged: &MergedReview, outcome: &mut PostOutcome) -> Result<()> {
-        let comments = self.missing_comments(merged).await?;
-        outcome.added = comments.len();
-        if comments.is_empty() {
-            return Ok(());
-        }
-        match self.add_review(&comments).await {
-            Err(error) if error.kind == HostErrorKind::Invalid => {}
-            added => return added,
-        }
-        // One line that the host refuses fails them all, and may still leave some behind.
-        for comment in self.missing_comments(merged).await? {
-            match self.add_review(std::slice::from_ref(&comment)).await {
-                Err(error) if error.kind == HostErrorKind::Invalid => {
-                    outcome.added -= 1;
-                    outcome.notes.push(format!(
-                        "A comment on {} is in the summary instead. {}",
-                        comment.anchor.path, error.message
-                    ));
-                }
-                added => added?,
-            }
-        }
-        Ok(())
-    }
-
-    async fn update_comments(
-        &self,
-        merged: &MergedReview,
-        outcome: &mut PostOutcome,
-    ) -> Result<()> {
-        let threads = self.api.threads().await?;
-        let posted = FindingComment::all_in(&threads, &self.account);
-        let mut may_resolve = true;
-        for (comment, finding, text) in merged.outdated_comments(&self.writer(), &posted) {
-            // The thread is resolved first, because the edit is what marks this step as done.
-            if may_resolve && !finding.is_open() {
-                match self.api.resolve(comment.thread).await {
-                    Err(error) if error.is_permanent() => {
-                        may_resolve = false;
-                        outcome.notes.push(format!(
-                            "The token may not resolve threads, so they are only marked. {}",
-                            error.message
-                        ));
-                    }
-                    resolved => resolved?,
-                }
-            }
-            self.api.edit_inline_comment(comment.thread, comment.comment.id, &text).await?;
-            outcome.updated += 1;
-        }
-        Ok(())
-    }
-
-    async fn run(&self) -> Result<PostOutcome> {
-        let summary = self.claim_summary().await?;
-        let merged = self.review.merge(summary.state.as_ref())?;
-        let mut outcome = PostOutcome { url: summary.url, ..PostOutcome::default() };
-        self.add_comments(&merged, &mut outcome).await?;
-        self.api.edit_comment(summary.id, &self.summary_text(&merged, None).await?).await?;
-        self.update_comments(&merged, &mut outcome).await?;
-        Ok(outcome)
     }
 }

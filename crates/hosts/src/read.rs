@@ -80,8 +80,9 @@ async fn read(
             replies.notes.push("The record in the summary comment cannot be read, so its findings are not carried over.".to_owned());
         }
         posted = summary.and_then(|summary| summary.state);
-        let findings = posted.as_ref().map_or(&[][..], |posted| &posted.findings);
-        read_replies(&*api, &account, &comments, findings, &mut replies).await?;
+        if let Some(posted) = &posted {
+            read_replies(&*api, &account, &comments, posted, &mut replies).await?;
+        }
     }
 
     let branch = format!("pull/{}", access.address.number);

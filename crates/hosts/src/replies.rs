@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use protocol::{
-    Finding, FindingReply, ReplyOnPullRequest,
+    FindingReply, PostedReview, ReplyOnPullRequest,
     prose::CodeBlockTracker,
     text::{abridge, headline},
 };
@@ -39,20 +39,49 @@ fn commands(body: &str) -> Vec<&str> {
         .collect()
 }
 
-/// Returns the finding that a command names, and its reason. In the thread of a single finding, a
-/// leading number is taken for part of the reason, as in `/dismiss 404 is expected here`.
-fn target<'a>(command: &'a str, in_thread: &[u32]) -> Option<(u32, &'a str)> {
+/// Where a comment is.
+#[derive(Clone, Copy)]
+enum CommentPlace<'a> {
+    /// It is on no line, and has this id.
+    Conversation(u64),
+    /// It is in the thread of these findings. On Gitea, findings on one line share a thread.
+    Thread(&'a [u32]),
+}
+
+/// Returns the finding that a command names and its reason, or why the command is ignored.
+fn target<'a>(
+    command: &'a str,
+    place: CommentPlace,
+    posted: &PostedReview,
+) -> std::result::Result<(u32, &'a str), String> {
     let (word, reason) = command.split_once(char::is_whitespace).unwrap_or((command, ""));
-    let number = word.trim_start_matches('#').trim_end_matches([':', ',', '.']).parse().ok();
-    match in_thread {
-        [only] if number != Some(*only) => Some((*only, command)),
-        _ => Some((number?, reason.trim())),
+    let number: Option<u32> =
+        word.trim_start_matches('#').trim_end_matches([':', ',', '.']).parse().ok();
+    let existed_at = |number: u32, comment: u64| {
+        posted.shown_after.get(&number).is_some_and(|last| *last < comment)
+    };
+    match (place, number) {
+        (CommentPlace::Conversation(id), Some(number)) if existed_at(number, id) => {
+            Ok((number, reason.trim()))
+        }
+        (CommentPlace::Conversation(_), Some(number)) => {
+            Err(format!("there was no finding {number} when it was written"))
+        }
+        (CommentPlace::Thread(own), Some(number)) if own.contains(&number) => {
+            Ok((number, reason.trim()))
+        }
+        (CommentPlace::Thread(_), Some(number)) if existed_at(number, u64::MAX) => {
+            Err(format!("it is not in the thread of finding {number}"))
+        }
+        // Any other number is part of the reason, as in `/dismiss 404 is expected here`.
+        (CommentPlace::Thread([only]), _) => Ok((*only, command)),
+        _ => Err("it needs a finding's number".to_owned()),
     }
 }
 
 struct ReplyReader<'a> {
     api: &'a dyn PullRequestApi,
-    posted: &'a [Finding],
+    posted: &'a PostedReview,
     /// Whether each writer has write access, or `None` if the token may not ask.
     access: BTreeMap<String, Option<bool>>,
     replies: &'a mut Replies,
@@ -81,8 +110,7 @@ impl ReplyReader<'_> {
         }
     }
 
-    /// Reads one comment. `in_thread` are the findings in whose thread it is.
-    async fn read(&mut self, comment: &Comment, in_thread: &[u32]) -> Result<()> {
+    async fn read(&mut self, comment: &Comment, place: CommentPlace<'_>) -> Result<()> {
         let access = self.has_write_access(comment).await?;
         let reply = FindingReply {
             digest: format!("{:x}", Sha256::digest(format!("{} {}", comment.id, comment.body)))
@@ -94,26 +122,28 @@ impl ReplyReader<'_> {
         };
         let mut has_dismissed = false;
         for command in commands(&comment.body) {
-            match (access, target(command, in_thread)) {
+            match (access, target(command, place, self.posted)) {
                 (None, _) => self.note(comment, "the token may not look up who has write access"),
                 (Some(false), _) => self.note(comment, "they have no write access"),
-                (_, None) => self.note(comment, "it needs a finding's number"),
-                (_, Some((finding, _))) if !self.posted.iter().any(|it| it.id == finding) => {
-                    self.note(comment, &format!("there is no finding {finding}"));
-                }
-                (_, Some((finding, reason))) => {
+                (_, Err(problem)) => self.note(comment, &problem),
+                (_, Ok((finding, reason))) => {
                     let dismissal =
                         format!("{} (by {})", headline(reason, MAX_REASON_CHARS), reply.author);
                     let dismissal = Some(dismissal.trim_start().to_owned());
                     self.replies.to_findings.push(ReplyOnPullRequest {
                         finding,
-                        reply: reply.clone(),
+                        // An earlier run may have refused the command, and kept it as a plain reply.
+                        reply: FindingReply {
+                            digest: format!("{}!", reply.digest),
+                            ..reply.clone()
+                        },
                         dismissal,
                     });
                     has_dismissed = true;
                 }
             }
         }
+        let CommentPlace::Thread(in_thread) = place else { return Ok(()) };
         for finding in in_thread.iter().filter(|_| !has_dismissed) {
             self.replies.to_findings.push(ReplyOnPullRequest {
                 finding: *finding,
@@ -130,32 +160,32 @@ pub(crate) async fn read_replies(
     api: &dyn PullRequestApi,
     account: &str,
     comments: &[Comment],
-    posted: &[Finding],
+    posted: &PostedReview,
     replies: &mut Replies,
 ) -> Result<()> {
-    if posted.is_empty() {
+    if posted.findings.is_empty() {
         return Ok(());
     }
     let mut reader = ReplyReader { api, posted, access: BTreeMap::new(), replies };
     for comment in comments {
         if !is_own(comment, account) && !commands(&comment.body).is_empty() {
-            reader.read(comment, &[]).await?;
+            reader.read(comment, CommentPlace::Conversation(comment.id)).await?;
         }
     }
     let threads = api.threads().await?;
     for thread in &threads {
         let own = FindingComment::all_in(std::slice::from_ref(thread), account);
         for (index, comment) in thread.comments.iter().enumerate() {
-            // On Gitea, a thread may hold several findings, of which some came after this comment.
             let earlier = own.iter().filter(|it| {
-                it.comment.id < comment.id && posted.iter().any(|finding| it.is_about(finding))
+                it.comment.id < comment.id
+                    && posted.findings.iter().any(|finding| it.is_about(finding))
             });
             let in_thread: Vec<u32> = earlier.map(|it| it.number).collect();
             let is_recent_reply =
                 !in_thread.is_empty() && index + MAX_REPLIES >= thread.comments.len();
             if !is_own(comment, account) && (is_recent_reply || !commands(&comment.body).is_empty())
             {
-                reader.read(comment, &in_thread).await?;
+                reader.read(comment, CommentPlace::Thread(&in_thread)).await?;
             }
         }
     }
@@ -173,16 +203,25 @@ mod tests {
     }
 
     #[test]
-    fn in_a_findings_thread_a_command_is_about_that_finding() {
-        for (command, in_thread, expected) in [
-            ("#2: Intended", &[][..], Some((2, "Intended"))),
-            ("Intended", &[], None),
-            ("Intended", &[7], Some((7, "Intended"))),
-            ("7 Intended", &[7], Some((7, "Intended"))),
-            ("2 callers check this", &[7], Some((7, "2 callers check this"))),
-            ("Intended", &[7, 8], None),
+    fn a_command_dismisses_only_the_finding_that_it_must_have_meant() {
+        use CommentPlace::{Conversation, Thread};
+
+        let posted = PostedReview {
+            shown_after: [(2, 100), (7, 100), (8, 100)].into(),
+            ..PostedReview::default()
+        };
+        for (command, place, expected) in [
+            ("#2: Intended", Conversation(101), Some((2, "Intended"))),
+            ("2 Intended", Conversation(100), None),
+            ("3 Intended", Conversation(101), None),
+            ("Intended", Conversation(101), None),
+            ("Intended", Thread(&[7]), Some((7, "Intended"))),
+            ("7 Intended", Thread(&[7]), Some((7, "Intended"))),
+            ("404 is expected", Thread(&[7]), Some((7, "404 is expected"))),
+            ("2 callers check this", Thread(&[7]), None),
+            ("Intended", Thread(&[7, 8]), None),
         ] {
-            assert_eq!(target(command, in_thread), expected, "{command}");
+            assert_eq!(target(command, place, &posted).ok(), expected, "{command}");
         }
     }
 }

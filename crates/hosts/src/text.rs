@@ -48,7 +48,10 @@ fn push_code(markdown: &mut String, text: &str) {
 
 fn push_escaped(markdown: &mut String, text: &str) {
     for character in text.chars() {
-        let starts_block = markdown.is_empty() && "/#+-=:".contains(character);
+        let starts_list = ".)".contains(character)
+            && !markdown.is_empty()
+            && markdown.chars().all(|c| c.is_ascii_digit());
+        let starts_block = starts_list || (markdown.is_empty() && "/#+-=:".contains(character));
         if character == '`' && markdown.ends_with('`') {
             markdown.push('\u{200b}');
         }

@@ -125,8 +125,8 @@ impl Transcript {
         }
         let has_source = |footnote: &Footnote| footnote.quote.found && footnote.is_from_source();
         let note = if footnotes.iter().any(has_source) {
-            "A statement with a number quotes a source, and code has found the words there. The \
-             other statements rest on the models' memory, reasoning or search snippets."
+            "A statement with a number and no warning has a source, in which code has found the quoted \
+             words. The other statements rest on the models' memory, reasoning or search snippets."
         } else {
             "No statement here has a source that code has checked. They all rest on the models' \
              memory, reasoning or search snippets."

@@ -23,13 +23,12 @@ pub(crate) struct AcpReader {
 }
 
 /// Whether a tool call's title names a tool of modelrunner's MCP server. Agents write such a title
-/// as `SERVER_TOOL`, `mcp__SERVER__TOOL` or `TOOL (SERVER MCP Server)`.
+/// as `SERVER_TOOL` or `mcp__SERVER__TOOL`.
 pub(super) fn is_look_up(title: &str) -> bool {
     let is_name = |text: &str| text.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let prefixed =
         title.trim_start_matches("mcp_").trim_start_matches('_').strip_prefix(MCP_SERVER);
-    let suffixed = title.strip_suffix(&format!(" ({MCP_SERVER} MCP Server)"));
-    prefixed.filter(|tool| tool.starts_with('_')).or(suffixed).is_some_and(is_name)
+    prefixed.is_some_and(|tool| tool.starts_with('_') && is_name(tool))
 }
 
 /// A tool call that has been shown and has not finished.
@@ -110,7 +109,10 @@ impl AcpReader {
         if self.look_ups.contains(&id) {
             return;
         }
-        if fields.title.as_deref().is_some_and(is_look_up) {
+        // Gemini CLI has the tool's whole name only in the call's id.
+        if fields.title.as_deref().is_some_and(is_look_up)
+            || id.starts_with(&format!("mcp_{MCP_SERVER}_"))
+        {
             self.look_ups.push(id);
             return builder.set_text_aside();
         }

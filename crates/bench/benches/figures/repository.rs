@@ -113,7 +113,7 @@ fn slow_reply(call: &MockModelCall) -> ScriptedReply {
 #[test]
 fn a_review_of_eight_parts() {
     world(|mut world| {
-        world.configure("[limits]\nchange_part_bytes = 20_000\n");
+        world.configure("[limits]\nchange_part_bytes = 20_000\n[backends.openai]\nseats = 16\n");
         repository(&mut world, 10, 1_000);
         for part in 0..8 {
             world.write(

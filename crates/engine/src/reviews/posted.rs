@@ -42,7 +42,11 @@ fn merge(rows: Vec<FindingRow>, posted: &PostedReview, now: i64) -> Vec<FindingR
             Some(shown) if ledger::is_same_finding(shown, finding) => {
                 merged.insert(number, newer_of(row, shown, posted, now));
             }
-            Some(_) => {}
+            Some(shown) => {
+                let mut shown = shown.clone();
+                ledger::add_report(&mut shown, finding);
+                merged.insert(number, row_of(&shown));
+            }
             None if number == row.number => {
                 merged.insert(number, row);
             }
@@ -64,6 +68,8 @@ fn newer_of(mut row: FindingRow, shown: &Finding, posted: &PostedReview, now: i6
     if has_news && posted.read_at.as_microsecond() > row.changed_at {
         row.finding = body;
         row.changed_at = now;
+    } else if body.new && row.finding.checked_against == body.checked_against {
+        ledger::add_report(&mut row.finding, &body);
     }
     let is_dismissed_since =
         posted.posted_at.as_microsecond() > row.dismissed_at && !shown.dismissed_for_repository;

@@ -35,14 +35,10 @@ impl Gitea {
 
     /// Deletes the draft that a review leaves if it fails halfway, since the next would be added to
     /// it. Fails if the account has a draft that a person wrote, which would be published with ours.
-    async fn delete_own_draft(&self) -> Result<()> {
-        // Gitea lists only the draft of the account that asks.
-        for review in self
-            .client
-            .list(&self.pull_route("/reviews"))
-            .await?
-            .iter()
-            .filter(|it| it["state"] == "PENDING")
+    async fn delete_own_draft(&self, account: &str) -> Result<()> {
+        let reviews = self.client.list(&self.pull_route("/reviews")).await?;
+        for review in
+            reviews.iter().filter(|it| it["state"] == "PENDING" && it["user"]["login"] == account)
         {
             let route =
                 self.pull_route(&format!("/reviews/{}", review["id"].as_u64().unwrap_or_default()));
@@ -136,7 +132,7 @@ impl PullRequestApi for Gitea {
             Some(line) => json!({"path": anchor.path, "new_position": line, "body": body}),
             None => json!({"path": anchor.path, "old_position": anchor.old_line, "body": body}),
         };
-        self.delete_own_draft().await?;
+        self.delete_own_draft(review.account).await?;
         let comments: Vec<Value> = review.comments.iter().map(comment).collect();
         let body = json!({"commit_id": review.commit, "event": "COMMENT", "body": review.opening, "comments": comments});
         self.client.write(Method::POST, &self.pull_route("/reviews"), Some(body)).await
@@ -144,6 +140,10 @@ impl PullRequestApi for Gitea {
 
     async fn edit_inline_comment(&self, _: &Thread, id: u64, body: &str) -> Result<()> {
         self.edit_comment(id, body).await
+    }
+
+    async fn delete_thread(&self, _: &Thread) -> Result<()> {
+        Ok(())
     }
 
     async fn resolve(&self, _: &Thread) -> Result<()> {

@@ -135,6 +135,16 @@ impl PullRequestApi for GitHub {
             .await
     }
 
+    async fn delete_thread(&self, thread: &Thread) -> Result<()> {
+        self.client
+            .write(
+                Method::DELETE,
+                &self.route(&format!("pulls/comments/{}", thread.comments[0].id)),
+                None,
+            )
+            .await
+    }
+
     /// REST has no threads, so `thread.id` is that of its first comment, by which GraphQL's is found.
     async fn resolve(&self, thread: &Thread) -> Result<()> {
         let (owner, name) = self.address.repository.split_once('/').unwrap_or_default();

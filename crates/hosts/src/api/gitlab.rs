@@ -134,6 +134,15 @@ impl PullRequestApi for GitLab {
         self.client.write(Method::PUT, &route, Some(json!({"body": body}))).await
     }
 
+    async fn delete_thread(&self, thread: &Thread) -> Result<()> {
+        let route = self.route(&format!(
+            "/discussions/{}/notes/{}",
+            encode_segment(&thread.id),
+            thread.comments[0].id
+        ));
+        self.client.write(Method::DELETE, &route, None).await
+    }
+
     async fn resolve(&self, thread: &Thread) -> Result<()> {
         let route = self.route(&format!("/discussions/{}", encode_segment(&thread.id)));
         self.client.write(Method::PUT, &route, Some(json!({"resolved": true}))).await

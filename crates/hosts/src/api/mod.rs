@@ -60,6 +60,8 @@ pub(crate) struct InlineComment {
 pub(crate) struct NewReview<'a> {
     pub pull_request: &'a PullRequest,
     pub commit: &'a str,
+    /// The token's own account.
+    pub account: &'a str,
     /// The text above the comments, on a host that groups them.
     pub opening: &'a str,
     pub comments: &'a [InlineComment],
@@ -78,6 +80,8 @@ pub(crate) trait PullRequestApi: Send + Sync {
     async fn delete_comment(&self, id: u64) -> Result<()>;
     async fn add_review(&self, review: NewReview<'_>) -> Result<()>;
     async fn edit_inline_comment(&self, thread: &Thread, id: u64, body: &str) -> Result<()>;
+    /// Deletes a thread that has one comment, if the host's API can.
+    async fn delete_thread(&self, thread: &Thread) -> Result<()>;
     /// Resolves the thread, if the host's API can.
     async fn resolve(&self, thread: &Thread) -> Result<()>;
 }

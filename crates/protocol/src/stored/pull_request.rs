@@ -1,6 +1,6 @@
 //! A pull request under review, and what modelrunner records on it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -50,6 +50,9 @@ pub struct PostedReview {
     #[schema(value_type = String, format = DateTime)]
     pub posted_at: Timestamp,
     pub findings: Vec<Finding>,
+    /// For each finding's number, the id of the last comment from before it was first shown. An
+    /// earlier command that has its number was meant for something else.
+    pub shown_after: BTreeMap<u32, u64>,
     /// What the review read, if it finished.
     pub files_read: Option<FilesRead>,
 }

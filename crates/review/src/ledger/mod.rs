@@ -32,7 +32,7 @@ pub(crate) use self::edits::{overlaps, set_places};
 pub use self::{
     carry::{EarlierFindings, carry_over},
     pool::{pool, renumber},
-    posted::{is_same_finding, merge_into_posted, posted_numbers},
+    posted::{add_report, is_same_finding, merge_into_posted, posted_numbers},
 };
 use crate::{BorrowedReviewTranscript, FindOrCheckStep, session::reply_problem};
 

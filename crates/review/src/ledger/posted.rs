@@ -4,9 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use protocol::{Finding, FindingStatus};
+use protocol::{Finding, FindingLocation, FindingStatus};
 
 use super::edits;
+
+/// The length from which one line in common shows that two quotations are of the same code.
+const MIN_TELLING_LINE_BYTES: usize = 12;
+const MAX_LINES_APART: u32 = 50;
 
 /// Whether the two are versions of one finding, and not two reports of one fault.
 pub fn is_same_finding(one: &Finding, other: &Finding) -> bool {
@@ -15,22 +19,67 @@ pub fn is_same_finding(one: &Finding, other: &Finding) -> bool {
 
 fn is_same_report(posted: &Finding, own: &Finding) -> bool {
     (posted.status == FindingStatus::Fixed) == (own.status == FindingStatus::Fixed)
-        && edits::is_same_fault(posted, own)
+        && edits::has_same_wording(posted, own)
+        && shares_code(posted, own)
+}
+
+/// Whether the two findings quote the same code. They may be about different commits, so line
+/// numbers alone show nothing.
+fn shares_code(one: &Finding, other: &Finding) -> bool {
+    let is_shared = |place: &FindingLocation, other: &FindingLocation| {
+        let lines = |quote: &str| -> BTreeSet<String> {
+            quote.lines().map(|line| line.trim().to_owned()).collect()
+        };
+        let has_telling_line = lines(&place.quote)
+            .intersection(&lines(&other.quote))
+            .any(|line| line.len() >= MIN_TELLING_LINE_BYTES);
+        place.file == other.file
+            && (place.quote == other.quote
+                || (has_telling_line && place.line.abs_diff(other.line) <= MAX_LINES_APART))
+    };
+    let places = |finding: &Finding| [finding.places.clone(), vec![finding.first_place()]].concat();
+    places(one).iter().any(|place| places(other).iter().any(|other| is_shared(place, other)))
 }
 
 /// Jobs that do not know of each other describe one fault in different words, and no checker has
-/// compared those. Two open findings on the same lines are therefore taken for one.
-fn is_on_same_lines(posted: &Finding, own: &Finding) -> bool {
-    posted.is_open()
-        && own.is_open()
-        && (posted.fingerprint == own.fingerprint || edits::overlaps(posted, own))
+/// compared those. Two open findings on the same code are therefore taken for one.
+fn is_on_same_code(posted: &Finding, own: &Finding) -> bool {
+    posted.is_open() && own.is_open() && shares_code(posted, own)
+}
+
+/// Adds another job's open `report` of the same fault to a posted finding. If the jobs disagree, the
+/// graver view stands, so that running a job again cannot pass a gate that it has failed.
+pub fn add_report(posted: &mut Finding, report: &Finding) {
+    if !report.is_open() {
+        return;
+    }
+    edits::merge(posted, report);
+    let is_withdrawn = posted.status == FindingStatus::Refuted && !posted.replies.is_empty();
+    if report.status != FindingStatus::Confirmed
+        || posted.status == FindingStatus::Dismissed
+        || is_withdrawn
+    {
+        return;
+    }
+    if posted.status != FindingStatus::Fixed && is_graver(report, posted) {
+        posted.status = FindingStatus::Confirmed;
+        posted.severity = report.severity;
+        posted.severity_reason.clone_from(&report.severity_reason);
+        posted.reported_severity = report.reported_severity;
+        posted.evidence.clone_from(&report.evidence);
+    }
+}
+
+fn is_graver(one: &Finding, other: &Finding) -> bool {
+    one.status == FindingStatus::Confirmed
+        && (other.status != FindingStatus::Confirmed || one.severity > other.severity)
 }
 
 /// Returns the number that each of the `own` findings has on the pull request. No two get the same.
 pub fn posted_numbers(posted: &[Finding], own: &[Finding]) -> Vec<u32> {
     let mut numbers: Vec<Option<u32>> = vec![None; own.len()];
     let mut taken = BTreeSet::new();
-    for is_match in [is_same_finding, is_same_report, is_on_same_lines] {
+    for is_match in [is_same_finding, is_same_report, is_on_same_code] {
         for (finding, number) in own.iter().zip(&mut numbers).filter(|(_, number)| number.is_none())
         {
             *number = posted
@@ -74,16 +123,13 @@ pub fn merge_into_posted(
             .replies
             .iter()
             .all(|reply| finding.replies.iter().any(|known| known.digest == reply.digest));
-        if is_same_finding(shown, finding) && is_newest && knows_every_reply {
+        // Two jobs that did not know of each other can give one fault the same number and title.
+        let is_overruled =
+            finding.new && finding.status != FindingStatus::Dismissed && is_graver(shown, finding);
+        if is_same_finding(shown, finding) && is_newest && knows_every_reply && !is_overruled {
             *shown = renumbered;
-        } else if finding.is_open() {
-            edits::merge(shown, finding);
-            if shown.status == FindingStatus::Unverified
-                && finding.status == FindingStatus::Confirmed
-            {
-                shown.status = FindingStatus::Confirmed;
-                shown.evidence.clone_from(&finding.evidence);
-            }
+        } else {
+            add_report(shown, finding);
         }
     }
     (merged, numbers)
@@ -91,8 +137,6 @@ pub fn merge_into_posted(
 
 #[cfg(test)]
 mod tests {
-    use protocol::FindingLocation;
-
     use super::*;
 
     fn finding(id: u32, line: u32, title: &str, status: FindingStatus) -> Finding {
@@ -132,6 +176,33 @@ mod tests {
             ("Cents are lost", 1, FindingStatus::Dismissed)
         );
         assert_eq!(merge_into_posted(&merged, &own, true), (merged.clone(), numbers));
+    }
+
+    #[test]
+    fn other_code_on_the_same_line_of_a_later_commit_is_another_finding() {
+        let posted = [finding(1, 10, "Cents are lost", FindingStatus::Confirmed)];
+        let mut own = finding(1, 10, "Wrong sign", FindingStatus::Confirmed);
+        own.places[0].quote = "new code".to_owned();
+        assert_eq!(posted_numbers(&posted, &[own]), [2]);
+    }
+
+    #[test]
+    fn of_two_jobs_that_disagree_the_graver_view_stands_in_either_order() {
+        let report = |status, severity| Finding {
+            severity,
+            new: true,
+            ..finding(1, 10, "Cents are lost", status)
+        };
+        let grave = [report(FindingStatus::Confirmed, protocol::Severity::High)];
+        for mild in [
+            [report(FindingStatus::Refuted, protocol::Severity::High)],
+            [report(FindingStatus::Confirmed, protocol::Severity::Low)],
+        ] {
+            for is_newest in [true, false] {
+                assert_eq!(merge_into_posted(&mild, &grave, is_newest).0, grave);
+                assert_eq!(merge_into_posted(&grave, &mild, is_newest).0, grave);
+            }
+        }
     }
 
     #[test]

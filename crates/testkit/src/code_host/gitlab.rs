@@ -35,7 +35,7 @@ pub(super) fn answer(request: &mut ApiRequest, route: &str) -> Response {
         ("PUT" | "DELETE", ["merge_requests", "7", "notes", id]) => {
             request.change_comment(id, false)
         }
-        ("PUT", ["merge_requests", "7", "discussions", _, "notes", id]) => {
+        ("PUT" | "DELETE", ["merge_requests", "7", "discussions", _, "notes", id]) => {
             request.change_comment(id, true)
         }
         ("PUT", ["merge_requests", "7", "discussions", thread])

@@ -113,6 +113,11 @@ impl MockCodeHost {
         added.thread = to.map_or(added.id, |to| to.thread);
     }
 
+    /// Adds a copy of `comment` as a new thread, as a write that lands long after its timeout would.
+    pub fn repeat(&self, comment: &MockComment) {
+        self.state.lock().unwrap().add(&comment.author, &comment.body, comment.place.clone());
+    }
+
     /// Makes the next request go wrong that has this method, and a path that ends in `path`.
     pub fn fail(&self, method: &'static str, path: &'static str, fault: HostFault) {
         self.state.lock().unwrap().faults.push((method, path, fault));

@@ -21,6 +21,7 @@ fn nothing_is_posted_unless_that_is_asked_for_and_a_clone_is_left_as_it_was() {
         let files =
             || pull.world.shell("find . -type f | sort | xargs sha256sum").finish().exits(0).stdout;
         let before = files();
+        pull.host.comment("maintainer", "/dismiss 1 This is meant for an earlier review", None);
         assert_has!(
             pull.review("--post --dry-run").exits(0).stdout,
             "pay.py",
@@ -38,7 +39,7 @@ fn nothing_is_posted_unless_that_is_asked_for_and_a_clone_is_left_as_it_was() {
         pull.review("--post").exits(3);
         assert_eq!((pull.world.mock.calls().len(), pull.inline().len()), (calls, 3));
         commit(&pull.world, &AFTER.replace("int(price * 100)", "round(price * 100.0)"));
-        pull.review("").exits(3);
+        assert_has!(pull.review("").exits(3).stdout, "there was no finding 1 when it was written");
         pull.review("--post").exits(3);
         assert_has!(pull.inline()[0].body, "**Fixed**");
     });
@@ -60,6 +61,12 @@ fn a_timeout_a_rate_limit_and_a_refused_line_repeat_nothing() {
         );
         assert_eq!(pull.inline().len(), 2);
         assert_has!(pull.summary(), "**Medium: Labels shout**");
+
+        pull.host.repeat(&pull.inline()[0]);
+        pull.review("--post").exits(3);
+        let lines: Vec<u64> =
+            pull.inline().into_iter().map(|comment| comment.place.unwrap().1).collect();
+        assert_eq!(lines, [2, 10, 6]);
     });
 }
 
