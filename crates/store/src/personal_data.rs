@@ -96,6 +96,7 @@ impl AccountStore<'_> {
             .bind(&gone)
             .execute(&mut *tx)
             .await?;
+        crate::snapshots::forget_uploader(&mut tx, account.id).await?;
         sqlx::query("delete from accounts where id = $1")
             .bind(account.id)
             .execute(&mut *tx)

@@ -68,6 +68,28 @@ async fn insert(db: &mut PgConnection, uploader: Option<i64>, files: &[FileVersi
     Ok(())
 }
 
+/// Waits for the transactions that are adding a snapshot, and keeps others from starting.
+async fn lock_for_deletion(db: &mut PgConnection) -> Result<()> {
+    sqlx::query("select pg_advisory_xact_lock(hashtextextended('snapshot files', 0))")
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// Deletes the files that `account` has uploaded and no session has. Each of the others gets an
+/// uploader of its own that is no account, so that nobody can reach it by its digest.
+pub(crate) async fn forget_uploader(db: &mut PgConnection, account: i64) -> Result<()> {
+    lock_for_deletion(db).await?;
+    let delete = sqlx::query(
+        "delete from snapshot_files f where uploader = $1
+             and not exists (select from snapshot_ranges r where r.ids @> f.id)",
+    );
+    delete.bind(account).execute(&mut *db).await?;
+    let disown = sqlx::query("update snapshot_files set uploader = -id where uploader = $1");
+    disown.bind(account).execute(db).await?;
+    Ok(())
+}
+
 impl SnapshotStore<'_> {
     /// Returns the indexes of the versions in `files` that `uploader` has not stored.
     pub async fn missing(self, uploader: Option<i64>, files: &[FileVersion]) -> Result<Vec<usize>> {
@@ -131,9 +153,7 @@ impl SnapshotStore<'_> {
     /// Deletes the files that were uploaded over a day ago for a session that never started.
     pub async fn delete_abandoned_uploads(self) -> Result<()> {
         let mut tx = self.store.pool.begin().await?;
-        sqlx::query("select pg_advisory_xact_lock(hashtextextended('snapshot files', 0))")
-            .execute(&mut *tx)
-            .await?;
+        lock_for_deletion(&mut tx).await?;
         sqlx::query(
             "delete from snapshot_files f where uploaded_at < now() - interval '1 day'
                  and not exists (select from snapshot_ranges r where r.ids @> f.id)",

@@ -474,8 +474,6 @@ impl Transcript {
     }
 
     pub fn over_budget(&self) -> bool {
-        let budget = self.spec.budget;
-        budget.usd.is_some_and(|usd| self.spend.counted_usd() >= usd)
-            || budget.tokens.is_some_and(|tokens| self.spend.tokens() >= tokens)
+        self.spec.budget.is_used_up_by(&self.spend)
     }
 }

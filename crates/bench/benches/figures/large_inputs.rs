@@ -95,33 +95,6 @@ fn two_large_reviews_with_tools() {
 }
 
 #[test]
-fn personal_data_after_ten_reviews() {
-    world(|mut world| {
-        world.configure("[limits]\nrequest_bytes = 100_000_000\n");
-        repository(&mut world, 200, 100_000);
-        let token = world.add_account("ada", "admin");
-        let first = world.serve("");
-        world.set("MODELRUNNER_TOKEN", &token);
-        for number in 0..10 {
-            world.write("a.py", format!("a = {number}\n"));
-            world.run(&format!("{REVIEW} --server {}", first.url())).exits(0);
-        }
-        let server = world.serve("--no-worker");
-        let before = megabytes(server.process.id(), "VmHWM");
-        let download = format!(
-            "curl -fsS -H 'authorization: Bearer {token}' {}/api/v1/accounts/ada/data | wc -c",
-            server.url()
-        );
-        let bytes: f64 = world.shell(&download).finish().exits(0).stdout.trim().parse().unwrap();
-        println!(
-            "personal data of {:.0} MB: the server's peak goes from {before:.0} to {:.0} MB",
-            bytes / 1e6,
-            megabytes(server.process.id(), "VmHWM")
-        );
-    });
-}
-
-#[test]
 fn webhooks_beside_a_silent_receiver() {
     world(|world| {
         world.configure("[webhooks]\nallow = ['127.0.0.1']\n");

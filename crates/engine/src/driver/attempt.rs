@@ -16,7 +16,7 @@ use transcript::PartialReply;
 
 use super::{
     SessionDriver,
-    context_size::{BYTES_PER_TOKEN, MAX_CONTEXT_FILL},
+    context_size::{BYTES_PER_TOKEN, MAX_CONTEXT_FILL, estimated_input},
     deadlines::TurnDeadlines,
     listener::{ReplyListener, StreamedTextFilter},
     login_gate::LoginRefreshLock,
@@ -154,7 +154,8 @@ impl SessionDriver<'_> {
         let mut allowance = LookUpAllowance {
             calls_left: limits.look_ups,
             bytes_left: self.look_up_room(request, used_bytes),
-            unshown_bytes: 0,
+            start_bytes: used_bytes,
+            ..LookUpAllowance::default()
         };
         let (built_in_searches, mut searches) = mpsc::unbounded_channel();
 
@@ -191,7 +192,7 @@ impl SessionDriver<'_> {
                             break ReplyOutcome { result: Ok(reply), usage: Usage::default() };
                         }
                     }
-                    never = &mut serving => match never {},
+                    failure = &mut serving => break failure.into(),
                     outcome = &mut turn => break outcome,
                     () = interruption.cancelled() => {
                         is_interrupted = true;
@@ -218,15 +219,14 @@ impl SessionDriver<'_> {
             outcome.result.as_ref().map_or(partial_reply.text.len(), |reply| reply.text.len());
         let step_bytes =
             |step: &ToolUse| step.input.len() + step.output.as_ref().map_or(0, String::len);
-        open_conversation.tool_bytes +=
+        let added_bytes =
             partial_reply.steps.iter().map(step_bytes).sum::<usize>() + allowance.unshown_bytes;
+        open_conversation.tool_bytes += added_bytes;
         // An attempt that was cut off, or failed after the model had begun, is billed too.
         let written_bytes = reply_bytes + partial_reply.thinking.len();
         let is_billed = is_interrupted || written_bytes > 0 || !partial_reply.steps.is_empty();
         if outcome.usage.tokens() == 0 && is_billed {
-            outcome.usage.input_tokens = (open_conversation.sent_bytes
-                + open_conversation.tool_bytes)
-                .div_ceil(BYTES_PER_TOKEN) as u64;
+            outcome.usage.add(&estimated_input(used_bytes, added_bytes, partial_reply.steps.len()));
             outcome.usage.output_tokens = written_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
             outcome.usage.estimated = true;
         }

@@ -2,6 +2,8 @@
 
 use modes::{ContextAlreadySentToSeat, SeatTools, TurnRequest};
 
+use protocol::Usage;
+
 use super::SessionDriver;
 
 /// A rough number of bytes per token, used when a backend reports no token counts.
@@ -14,6 +16,20 @@ pub(super) const MAX_CONTEXT_FILL: f64 = 2.0 / 3.0;
 const ASSUMED_CONTEXT_TOKENS: usize = 128_000;
 /// The fraction of a context window that a conversation may fill with the results of look-ups.
 const MAX_FILL_WITH_LOOK_UPS: f64 = 0.75;
+
+/// Estimates the input of a turn whose conversation held `start_bytes` at first, and to which
+/// `tool_calls` have added `added_bytes`. Each tool call leads to a request that repeats the
+/// conversation so far, which is taken to come from the provider's cache.
+pub(super) fn estimated_input(start_bytes: usize, added_bytes: usize, tool_calls: usize) -> Usage {
+    let new_bytes = start_bytes + added_bytes;
+    let all_bytes = new_bytes.max((1 + tool_calls) * (start_bytes + added_bytes / 2));
+    Usage {
+        input_tokens: all_bytes.div_ceil(BYTES_PER_TOKEN) as u64,
+        cached_tokens: ((all_bytes - new_bytes) / BYTES_PER_TOKEN) as u64,
+        estimated: true,
+        ..Usage::default()
+    }
+}
 
 impl SessionDriver<'_> {
     /// Returns the room for the results of look-ups in a conversation that holds `used_bytes`. A

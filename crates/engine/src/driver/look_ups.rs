@@ -3,18 +3,19 @@
 //! Each search and page is stored as soon as it arrives. If the turn is lost, its next attempt finds
 //! them in the log, and neither pays for them nor downloads them again.
 
-use std::{convert::Infallible, sync::Arc};
+use std::sync::Arc;
 
 use agents::{LookUpCall, Signals, ToolResult, TurnProgressUpdate};
 use lookups::{KnownAddresses, LookUp, ToolSelection};
 use modes::TurnRequest;
 use protocol::{
-    Document, Event, ReplyChunk, SavedPage, ToolKind, ToolUse, Usage, WebSearch,
+    Document, Event, Failure, FailureKind, ReplyChunk, SavedPage, ToolKind, ToolUse, Usage,
+    WebSearch,
     text::{abridge, clip},
 };
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{SessionDriver, off_thread};
+use super::{SessionDriver, context_size::estimated_input, off_thread};
 use crate::web::SeatSearch;
 
 /// How much of a look-up's result is kept with its turn. A page or a file is stored whole elsewhere.
@@ -23,6 +24,9 @@ const MAX_SHOWN_INPUT_BYTES: usize = 2_000;
 const MAX_QUERY_BYTES: usize = 400;
 /// The room in a seat's context below which it may look up nothing more.
 const MIN_RESULT_BYTES: usize = 1_000;
+/// The number of look-ups that are refused before the turn is ended. An agent's own program keeps
+/// offering the tools to its model, and each refusal costs another request.
+const MAX_REFUSALS: usize = 25;
 const NOT_STORED: &str = "The result could not be stored, so it is not available.";
 
 /// The engine's end of one conversation's look-up tools.
@@ -32,17 +36,23 @@ pub(super) struct SeatLookUps {
 }
 
 /// What a seat may still look up in its turn, and how much it has been sent.
+#[derive(Default)]
 pub(super) struct LookUpAllowance {
     pub calls_left: usize,
     /// The room that is left in the seat's context window.
     pub bytes_left: usize,
     /// The size of the results beyond what the turn's steps show of them.
     pub unshown_bytes: usize,
+    /// The size of the conversation when the turn began.
+    pub start_bytes: usize,
+    pub result_bytes: usize,
+    pub results: usize,
+    pub refusals: usize,
 }
 
 impl SessionDriver<'_> {
-    /// Answers the seat's look-ups until the future is dropped. `built_in` receives the searches
-    /// that the seat's own program has run.
+    /// Answers the seat's look-ups until the future is dropped, or the seat has ignored too many
+    /// refusals. `built_in` receives the searches that the seat's own program has run.
     pub(super) async fn serve_look_ups(
         &self,
         request: &TurnRequest,
@@ -50,9 +60,9 @@ impl SessionDriver<'_> {
         built_in: &mut UnboundedReceiver<WebSearch>,
         allowance: &mut LookUpAllowance,
         signals: &Signals,
-    ) -> Infallible {
+    ) -> Failure {
         let mut number = 0;
-        loop {
+        while allowance.refusals <= MAX_REFUSALS {
             tokio::select! {
                 // A search's results are recorded before the seat asks to read one of them.
                 biased;
@@ -74,6 +84,10 @@ impl SessionDriver<'_> {
                 else => std::future::pending().await,
             }
         }
+        let reason = self.reason_to_stop(request, allowance).unwrap_or_default();
+        let message =
+            format!("The model went on asking for look-ups after it was told that {reason}.");
+        Failure::new(FailureKind::Other, message)
     }
 
     async fn run_and_show(
@@ -86,10 +100,13 @@ impl SessionDriver<'_> {
     ) -> ToolResult {
         let show = |step| drop(signals.send(TurnProgressUpdate::Chunk(ReplyChunk::Step { step })));
         show(step.clone());
-        let outcome = match self.reason_to_stop(allowance) {
-            Some(reason) => Err(format!(
-                "Nothing was looked up: {reason}. Write your reply now, and say what you could not check."
-            )),
+        let outcome = match self.reason_to_stop(request, allowance) {
+            Some(reason) => {
+                allowance.refusals += 1;
+                Err(format!(
+                    "Nothing was looked up: {reason}. Write your reply now, and say what you could not check."
+                ))
+            }
             None => {
                 allowance.calls_left -= 1;
                 let max_bytes = self
@@ -107,7 +124,9 @@ impl SessionDriver<'_> {
         let mut output = outcome.unwrap_or_else(|error| error);
         allowance.bytes_left = allowance.bytes_left.saturating_sub(output.len());
         allowance.unshown_bytes += output.len().saturating_sub(MAX_SHOWN_BYTES);
-        let is_last = self.reason_to_stop(allowance).is_some();
+        allowance.result_bytes += output.len();
+        allowance.results += 1;
+        let is_last = self.reason_to_stop(request, allowance).is_some();
         show(ToolUse { output: Some(abridge(&output, MAX_SHOWN_BYTES)), failed, ..step });
         if is_last && !failed {
             output += "\n\n[That was your last look-up in this turn. Write your reply now.]";
@@ -115,14 +134,30 @@ impl SessionDriver<'_> {
         ToolResult { output, failed, is_last }
     }
 
-    fn reason_to_stop(&self, allowance: &LookUpAllowance) -> Option<&'static str> {
+    fn reason_to_stop(
+        &self,
+        request: &TurnRequest,
+        allowance: &LookUpAllowance,
+    ) -> Option<&'static str> {
         if allowance.calls_left == 0 {
             Some("this turn has used all its look-ups (limits.look_ups)")
         } else if allowance.bytes_left < MIN_RESULT_BYTES {
             Some("your context is full")
         } else {
-            self.log.transcript().over_budget().then_some("the session's budget is spent")
+            self.is_budget_spent(request, allowance).then_some("the session's budget is spent")
         }
+    }
+
+    /// Whether the budget is spent, with an estimate for this turn, whose usage is not yet known.
+    fn is_budget_spent(&self, request: &TurnRequest, allowance: &LookUpAllowance) -> bool {
+        let LookUpAllowance { start_bytes, result_bytes, results, .. } = *allowance;
+        let mut usage = estimated_input(start_bytes, result_bytes, results);
+        usage.cost_usd =
+            self.worker.host.cost(&request.seat.agent, None, &usage, 1 + results as u64);
+        let transcript = self.log.transcript();
+        let mut spend = transcript.spend;
+        spend.add(&usage);
+        transcript.spec.budget.is_used_up_by(&spend)
     }
 
     async fn look_up(

@@ -97,14 +97,14 @@ impl Engine {
         let part_bytes = self.host.part_bytes(&new.spec);
         off_thread(move || {
             let findings = remembered.findings.clone();
+            let files = |path: &str| Some(files.get(path)?.text()?.to_owned());
             if let Some(last) = &last {
-                let is_identical = skip_unchanged(&mut change, last, &findings, part_bytes);
+                let is_identical = skip_unchanged(&mut change, last, &findings, &files, part_bytes);
                 if is_identical && !findings.iter().any(posted::has_new_reply) {
                     max_checks = 0;
                 }
                 new.spec.rounds = FindOrCheckStep::Check { part: change.parts() }.round();
             }
-            let files = |path: &str| Some(files.get(path)?.text()?.to_owned());
             let gone = &new.review_inputs.gone;
             ledger::carry_over(&mut change, &new.spec, remembered, &files, gone, max_checks);
             let was_open = |finding: &Finding| {

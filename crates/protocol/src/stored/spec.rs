@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Change, Document, Mode, Role, SeatId, string_enum};
+use crate::{Agent, Change, Document, Mode, Role, SeatId, Spend, string_enum};
 
 string_enum! {
     #[derive(Default)]
@@ -76,6 +76,13 @@ impl Seat {
 pub struct Budget {
     pub usd: Option<f64>,
     pub tokens: Option<u64>,
+}
+
+impl Budget {
+    pub fn is_used_up_by(self, spend: &Spend) -> bool {
+        self.usd.is_some_and(|usd| spend.counted_usd() >= usd)
+            || self.tokens.is_some_and(|tokens| spend.tokens() >= tokens)
+    }
 }
 
 /// The workspace, network access and paths that are granted to seats with tools.

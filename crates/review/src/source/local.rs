@@ -69,6 +69,7 @@ pub struct LocalChange {
     pub is_of_branch: bool,
     snapshot: Option<TemporaryGitRepository>,
     scope: SnapshotScope,
+    file_selection: FileSelection,
     /// Whether the change was read from git. Otherwise the git snapshot exists only to let seats
     /// read the repository.
     is_from_git: bool,
@@ -167,6 +168,7 @@ impl LocalChange {
             is_of_branch,
             snapshot,
             scope,
+            file_selection,
             is_from_git,
             may_be_superseded: !is_newest,
         })
@@ -191,7 +193,11 @@ impl LocalChange {
             self.checkout.superseded = snapshot.differing(&requested)?;
         }
         requested.extend(self.checkout.files.iter().map(|file| file.path.clone()));
-        let (files, note) = snapshot.list_files(&requested, self.scope, limits)?;
+        let secrets = self.checkout.unread.iter().filter(|it| unread::is_renamed_secret(it));
+        let secrets: BTreeSet<&str> = secrets.map(|it| it.file.as_str()).collect();
+        let is_withheld =
+            |path: &str| secrets.contains(path) || self.file_selection.is_excluded(path);
+        let (files, note) = snapshot.list_files(&requested, is_withheld, self.scope, limits)?;
         self.checkout.snapshot = files;
         self.checkout.notes.extend(note);
         Ok(())

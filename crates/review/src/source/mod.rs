@@ -11,8 +11,7 @@ mod unchanged;
 mod unread;
 
 use protocol::{
-    ChangedFile, ConfiguredLimits, Document, Hunk, InvalidInput, LocalChangeUpload, UnreviewedFile,
-    text::size,
+    ChangedFile, ConfiguredLimits, Document, Hunk, InvalidInput, LocalChangeUpload, text::size,
 };
 
 pub use self::{
@@ -95,7 +94,7 @@ pub fn mask_secrets_and_validate(
         file.renamed_from.iter().chain([&file.path]).any(|path| documents::has_secret_name(path))
     };
     for file in files.extract_if(.., has_secret_name) {
-        unread.push(UnreviewedFile::new(file.path, "Files of that name hold secrets."));
+        unread.push(unread::secret(file.path));
     }
     for hunk in files.iter_mut().flat_map(|file| &mut file.hunks) {
         let lines: Vec<&str> = hunk.lines().map(|line| line.text).collect();

@@ -81,6 +81,10 @@ impl FileSelection {
         })
     }
 
+    pub(super) fn is_excluded(&self, path: &str) -> bool {
+        matches(&self.exclude, path) && !matches(&self.include, path)
+    }
+
     /// Returns why the file at `path` is not sent, or `None` if it is. `marked` is the kind that the
     /// repository gave the file before the change, and `is_new` is whether the change creates it.
     pub(super) fn reason(&self, path: &str, marked: Option<&str>, is_new: bool) -> Option<String> {

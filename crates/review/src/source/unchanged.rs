@@ -9,7 +9,7 @@ use protocol::{
 };
 use sha2::{Digest, Sha256};
 
-use crate::code::normalise_whitespace;
+use crate::code::{FileReader, normalise_whitespace};
 
 pub struct FinishedReview {
     pub files_read: FilesRead,
@@ -60,14 +60,40 @@ pub fn files_read(id: &SessionId, change: &Change) -> FilesRead {
     }
 }
 
-/// Whether the lines that had the fault are in `file` after the change.
-fn has_faulty_lines(file: &FileAsShown, place: &FindingLocation) -> bool {
+/// Whether the lines that had the fault at `place` are still in the change, or elsewhere in their
+/// file.
+fn has_faulty_lines(
+    shown: Option<&FileAsShown>,
+    files: FileReader,
+    place: &FindingLocation,
+) -> bool {
     let faulty =
         if place.state == LocationState::Changed { &place.earlier_quote } else { &place.quote };
+    let has_lines = |text: &str| normalise_whitespace(text).contains(&normalise_whitespace(faulty));
     let other_side = if place.removed { '+' } else { '-' };
-    let lines = file.lines.lines().filter(|line| !line.starts_with(other_side));
-    let text: Vec<&str> = lines.filter_map(|line| line.get(1..)).collect();
-    normalise_whitespace(&text.join("\n")).contains(&normalise_whitespace(faulty))
+    let lines = shown.iter().flat_map(|file| file.lines.lines());
+    let lines = lines.filter(|line| !line.starts_with(other_side));
+    let in_change: Vec<&str> = lines.filter_map(|line| line.get(1..)).collect();
+    has_lines(&in_change.join("\n"))
+        || (!place.removed && files(&place.file).is_some_and(|text| has_lines(&text)))
+}
+
+/// Whether `findings` still account for a fault that was open when the last review finished. A
+/// later review that did not finish may have closed it on other code, which has since been undone.
+fn is_accounted_for(earlier: &Finding, findings: &[Finding]) -> bool {
+    let Some(current) = findings.iter().find(|current| current.id == earlier.id) else {
+        return false;
+    };
+    let is_kept = |place: &FindingLocation| {
+        current.places.iter().any(|kept| kept.file == place.file && kept.quote == place.quote)
+    };
+    current.is_open()
+        || (current.status != FindingStatus::Fixed && earlier.places.iter().all(is_kept))
+}
+
+/// Returns the places of `finding`, or the file that it names if it has none.
+fn places_of(finding: &Finding) -> Vec<FindingLocation> {
+    if finding.places.is_empty() { vec![finding.first_place()] } else { finding.places.clone() }
 }
 
 /// Moves the files that `last` has read as they are now to part 0, which no seat reads, and splits
@@ -77,6 +103,7 @@ pub fn skip_unchanged(
     change: &mut Change,
     last: &FinishedReview,
     findings: &[Finding],
+    files: FileReader,
     part_bytes: usize,
 ) -> bool {
     let before = &last.files_read;
@@ -94,19 +121,22 @@ pub fn skip_unchanged(
     let is_identical =
         has_same_repository && unchanged.len() == now.len() && now.len() == before.files.len();
 
-    // A fixed finding is not checked again. If its fix was in another file, or in a review that did
-    // not finish, only a new reading of its file shows that the fix has been undone.
-    let mut may_have_returned = false;
-    for finding in findings.iter().filter(|finding| finding.status == FindingStatus::Fixed) {
-        let was_open =
-            last.findings.iter().any(|earlier| earlier.id == finding.id && earlier.is_open());
-        for place in &finding.places {
-            let is_still_there =
-                || now.get(place.file.as_str()).is_some_and(|file| has_faulty_lines(file, place));
-            if was_open || (!is_identical && is_still_there()) {
-                may_have_returned |= unchanged.remove(&place.file);
-            }
+    // A closed finding is not checked again. If its fix was in another file, or in a review that did
+    // not finish, only a new reading shows that the fix has been undone.
+    let was_open = last.findings.iter().filter(|earlier| earlier.is_open());
+    let lost = was_open.filter(|earlier| !is_accounted_for(earlier, findings));
+    let mut suspects: Vec<FindingLocation> = lost.flat_map(places_of).collect();
+    for finding in findings.iter().filter(|it| it.status == FindingStatus::Fixed && !is_identical) {
+        suspects.extend(places_of(finding).into_iter().filter(|place| {
+            finding.unplaced || has_faulty_lines(now.get(place.file.as_str()), files, place)
+        }));
+    }
+    for place in &suspects {
+        // Any changed file may be the cause of a fault in a file that the change does not touch.
+        if !now.contains_key(place.file.as_str()) {
+            return false;
         }
+        unchanged.remove(&place.file);
     }
 
     if !unchanged.is_empty() {
@@ -116,5 +146,5 @@ pub fn skip_unchanged(
         change.files.extend(skipped.into_iter().map(|file| ChangedFile { part: 0, ..file }));
         change.read_before = Some(before.review.clone());
     }
-    is_identical && !may_have_returned
+    is_identical && suspects.is_empty()
 }

@@ -152,6 +152,16 @@ fn files_that_programs_write_are_listed_and_not_sent() {
 }
 
 #[test]
+fn an_excluded_file_and_a_renamed_secret_are_not_in_the_snapshot() {
+    let before = "seq 50 >.env; echo a >pay.py; mkdir customers; echo Ada >customers/list.txt";
+    let upload = branch(before, "git mv .env settings.py; echo b >pay.py")
+        .since_main(json!({"exclude": ["customers/"]}));
+    assert_eq!(snapshot_paths(&upload), ["pay.py"]);
+    assert_eq!(upload.unread[0].file, "settings.py");
+    assert!(upload.unread[0].blocks);
+}
+
+#[test]
 fn include_and_exclude_override_the_defaults() {
     let options = json!({"include": ["db.go"], "exclude": ["*.py"]});
     let lines = outline(&branch(WRITTEN_BY_PROGRAMS, EDIT_ALL).since_main(options));

@@ -156,5 +156,12 @@ fn a_digest_gives_no_access_to_another_persons_file_and_does_not_show_that_it_ex
             client.argue(request.clone());
             assert_has!(tool_results(&world).pop().unwrap(), expected);
         }
+
+        // Erasing Bob deletes the file that he never used, too.
+        let unused = json!({"files": [{"path": "cv.txt", "digest": "0b", "text": "Unused"}]});
+        bob.post("/api/v1/uploads", unused).is(200);
+        world.run("users deactivate bob").exits(0);
+        world.run("users erase bob --yes").exits(0);
+        assert_eq!(world.sql_number(STORED_FILES), 1);
     });
 }

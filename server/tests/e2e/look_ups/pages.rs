@@ -182,6 +182,32 @@ fn a_model_that_never_stops_looking_things_up_is_stopped() {
 }
 
 #[test]
+#[ignore = "needs the agent CLIs: run `make test`"]
+fn an_agent_that_ignores_every_refusal_is_stopped_and_charged_for_each_request() {
+    world(|mut world| {
+        let site = web_with_search(world.install_clis(), "[limits]\nlook_ups = 1\n");
+        world.mock.respond(|call| search(&format!("query {}", call.earlier)));
+        let output = world.run("prompt X --backend claude --web").exits(1);
+        assert_has!(output.stderr, "went on asking for look-ups");
+        assert_eq!(site.requests().len(), 1);
+        assert!(world.mock.calls().len() < 30);
+        let spend = &world.report("latest")["spend"];
+        assert!(spend["cached_tokens"].as_u64().unwrap() > 10 * 100, "{spend}");
+    });
+}
+
+#[test]
+fn the_requests_of_a_running_turn_count_against_the_budget() {
+    world(|world| {
+        let site = web_with_search(&world, "");
+        let searches = (0..20).map(|number| search(&format!("query {number}")));
+        world.mock.in_order("Assistant", searches.collect());
+        world.run(&format!("{PROMPT} --max-tokens 3000"));
+        assert!((1..10).contains(&site.requests().len()), "{:?}", site.requests());
+    });
+}
+
+#[test]
 fn searches_count_in_the_estimate_and_the_budget() {
     world(|mut world| {
         let site = website();

@@ -1,9 +1,14 @@
 //! Tests of what a review reads: the repository, only what has changed, and all parts at once.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::SeqCst},
+};
+
 use serde_json::json;
 use testkit::{ReplyGate, ScriptedReply, TestMachine, assert_has, assert_lacks, until};
 
-use super::{SEATS, finding_summaries, reply, repository, review, sh};
+use super::{SEATS, checks, finding, finding_summaries, reply, repository, review, sh};
 use crate::world;
 
 const NO_FINDINGS: &str = "<finding>[]</finding>";
@@ -96,6 +101,30 @@ fn an_identical_change_makes_no_call_and_a_later_one_reads_only_what_has_changed
             review(&world, flags).exits(0);
             assert!(finders() > before, "{flags}");
             assert_has!(world.mock.call("Finder").text, "name.strip()");
+        }
+    });
+}
+
+#[test]
+fn a_fault_outside_the_change_is_found_again_when_its_fix_is_undone() {
+    world(|world| {
+        repository_with_caller(&world);
+        let in_caller = finding("total = cents(19.99)", "high", "The total is one short")
+            .replace("pay.py", "shop.py");
+        let is_fixed = Arc::new(AtomicBool::new(false));
+        let sees_fix = is_fixed.clone();
+        world.mock.respond(move |call| match (call.label().as_str(), sees_fix.load(SeqCst)) {
+            ("Finder", false) if call.text.contains("name.strip()") => {
+                ScriptedReply::say(&in_caller)
+            }
+            ("Finder", _) => ScriptedReply::say(NO_FINDINGS),
+            (_, false) => checks(call, |_| "confirmed"),
+            (_, true) => checks(call, |_| "fixed"),
+        });
+        for (other, has_fix, code) in [(1, false, 3), (2, true, 0), (1, false, 3)] {
+            world.write("other.py", format!("unopened = {other}\n"));
+            is_fixed.store(has_fix, SeqCst);
+            review(&world, "--fail-on high").exits(code);
         }
     });
 }

@@ -71,11 +71,13 @@ impl TemporaryGitRepository {
     }
 
     /// Lists the files to store, without their contents: those in `needed`, and then the others,
-    /// nearest first, as far as the limits allow. Links, submodules, files with a git filter and
-    /// secret files are left out. Also returns a note for the report if a limit was reached.
+    /// nearest first, as far as the limits allow. Links, submodules, files with a git filter, secret
+    /// files and withheld ones are left out. Also returns a note for the report if a limit was
+    /// reached.
     pub fn list_files(
         &self,
         needed: &BTreeSet<String>,
+        is_withheld: impl Fn(&str) -> bool,
         scope: SnapshotScope,
         limits: &ConfiguredLimits,
     ) -> Result<(Vec<SnapshotFile>, Option<String>), InvalidInput> {
@@ -87,6 +89,7 @@ impl TemporaryGitRepository {
             it.mode.starts_with("100")
                 && it.path.len() <= MAX_PATH_BYTES
                 && !documents::has_secret_name(it.path)
+                && !is_withheld(it.path)
         });
         sort_nearest_first(&mut entries, needed);
 
