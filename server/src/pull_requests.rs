@@ -18,6 +18,8 @@ pub struct NamedPullRequest {
     access: PullRequestAccess,
     /// Whether the engine has a stored token, and this process has none of its own.
     is_left_to_engine: bool,
+    /// The root of the user's clone of the same repository, if the command is run in one.
+    clone: Option<String>,
 }
 
 impl NamedPullRequest {
@@ -36,13 +38,13 @@ impl NamedPullRequest {
         };
         let known = own.iter().map(|(host, _)| host.clone()).chain(stored.iter().map(host_of));
         let known: Vec<CodeHost> = known.chain(CodeHost::public()).collect();
+        let repository = GitRepository::find(folder).ok();
+        let remote = repository.as_ref().and_then(GitRepository::remote);
         let address = match name.trim().trim_start_matches(['#', '!']).parse() {
             Ok(number) => {
-                let remote =
-                    GitRepository::find(folder).ok().and_then(|repository| repository.remote());
                 let message = "A number needs a clone that has an origin. Give the pull request's whole address.";
                 PullRequestAddress::in_clone(
-                    &remote.ok_or_else(|| InvalidInput::new("pr", message))?,
+                    remote.as_ref().ok_or_else(|| InvalidInput::new("pr", message))?,
                     number,
                     &known,
                 )?
@@ -52,7 +54,11 @@ impl NamedPullRequest {
         let token =
             own.into_iter().find(|(host, _)| *host == address.host).and_then(|(_, token)| token);
         let is_left_to_engine = token.is_none() && token_for(&stored, &address).is_some();
-        Ok(Self { access: PullRequestAccess { address, token }, is_left_to_engine })
+        let cloned = remote
+            .and_then(|remote| PullRequestAddress::in_clone(&remote, address.number, &known).ok());
+        let clone = repository.filter(|_| cloned.as_ref() == Some(&address));
+        let clone = clone.and_then(|clone| Some(clone.root.to_str()?.to_owned()));
+        Ok(Self { access: PullRequestAccess { address, token }, is_left_to_engine, clone })
     }
 
     /// Refuses to go on, before any model is paid, if nobody could post the review.
@@ -80,7 +86,8 @@ impl NamedPullRequest {
             return Ok(());
         }
         let read = hosts::read_pull_request(&self.access, request, &config.limits).await;
-        let fetched = read.map_err(|error| host_error("pr", error))?;
+        let mut fetched = read.map_err(|error| host_error("pr", error))?;
+        fetched.change.checkout.local_root.clone_from(&self.clone);
         let mut earlier = fetched.posted_findings();
         if let Some(connection) = connection {
             earlier

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use engine::{Error, Result};
-use protocol::{ConfiguredLimits, Finding, InvalidInput, Request};
+use protocol::{ConfiguredLimits, Finding, InvalidInput, Request, SnapshotFile};
 use review::source::{ChangeSource, LocalChange, ReviewScope};
 
 use crate::link::EngineConnection;
@@ -28,7 +28,15 @@ pub async fn read(
     })?;
     let limits = limits.clone();
     let scope = ReviewScope::of(request)?;
-    blocking(move || LocalChange::read(&folder, source, scope, &limits)).await
+    let mut change = blocking(move || LocalChange::read(&folder, source, scope, &limits)).await?;
+    change.checkout.local_root = change.root.to_str().map(str::to_owned);
+    Ok(change)
+}
+
+/// Returns every file that a review of the uncommitted changes with `--tools` would copy.
+pub async fn all_files(root: PathBuf, limits: &ConfiguredLimits) -> Result<Vec<SnapshotFile>> {
+    let limits = limits.clone();
+    blocking(move || review::source::files_of_working_tree(&root, &limits)).await
 }
 
 /// Returns the findings of earlier reviews of the change's branch. If findings are stored under the

@@ -102,15 +102,23 @@ impl PreparedLaunch {
         setup: &SeatSetup,
         route: Option<GatewayForwardingRule>,
     ) -> io::Result<Self> {
-        let mut shell = setup.shell.clone();
+        Self::for_shell(env, &setup.scratch, setup.shell.clone(), route).await
+    }
+
+    pub async fn for_shell(
+        env: &EnvVariables,
+        scratch: &Arc<ProcessTempRoot>,
+        mut shell: Option<ShellWorkspaceAndSandbox>,
+        route: Option<GatewayForwardingRule>,
+    ) -> io::Result<Self> {
         // No seat may read Claude Code's credentials, whichever backend the seat uses.
         if let Some(confinement) = shell.as_mut().and_then(|shell| shell.confinement.as_mut()) {
             Arc::make_mut(&mut confinement.view).hide(&claude_settings::credential_paths(env));
         }
-        let mut prepared = Self::new(env, &setup.scratch, shell)?;
-        let confined = setup.confinement().is_some();
-        if confined || route.is_some() {
-            let reach = match setup.shell.as_ref().filter(|_| confined) {
+        let mut prepared = Self::new(env, scratch, shell)?;
+        let confined = prepared.shell.as_ref().filter(|shell| shell.confinement.is_some());
+        if confined.is_some() || route.is_some() {
+            let reach = match confined {
                 Some(shell) if shell.internet => NetworkAccess::Internet,
                 Some(_) => NetworkAccess::Sealed,
                 None => NetworkAccess::Service,

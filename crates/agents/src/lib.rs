@@ -38,7 +38,7 @@ pub use self::{
     registry::{BackendRegistry, RegisteredBackend},
     replay::replay,
     settings::{BackendSettings, StoredApiKey, setting_advice},
-    shell::run_check,
+    shell::{CommandRun, run_check, run_command},
     spelling::UnknownModel,
     toolbox::{LookUpCall, LookUpTools, ToolResult},
 };

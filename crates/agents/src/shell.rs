@@ -5,14 +5,16 @@
 use std::{
     io,
     path::Path,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use protocol::{Failure, text::abridge};
+use protocol::{Failure, FailureKind, text::abridge};
+use sandbox::ProcessTempRoot;
 use serde_json::{Value, json};
 
 use crate::{
-    EnvVariables, SeatSetup,
+    EnvVariables, SeatSetup, ShellWorkspaceAndSandbox,
     cli::{AgentProcess, PreparedLaunch, setup_failure},
     lines::LineReadResult,
 };
@@ -22,7 +24,59 @@ const MAX_OUTPUT_BYTES: usize = 16_000;
 /// turn.
 const MAX_COMMAND_SECONDS: u64 = 300;
 
+/// The limit on one line from a shell that runs a single command, whose output is cut far below it.
+const MAX_LINE_BYTES: usize = 1_000_000;
+
 pub(crate) struct ShellTool(AgentProcess);
+
+/// What one command printed, and how it ended.
+#[derive(Debug, Clone)]
+pub struct CommandRun {
+    pub output: String,
+    /// The exit status, or `None` if the command was ended at a limit.
+    pub status: Option<i32>,
+}
+
+impl CommandRun {
+    pub fn passed(&self) -> bool {
+        self.status == Some(0)
+    }
+
+    fn ended(output: &str, seconds: u64) -> Self {
+        Self {
+            output: format!("{output}\n[ended at the limit of {seconds} seconds for a command]"),
+            status: None,
+        }
+    }
+
+    /// Returns the output, followed by the exit status if the command failed.
+    pub fn describe(&self) -> String {
+        match self.status {
+            None | Some(0) => self.output.clone(),
+            Some(status) => format!("{}\n[exit status {status}]", self.output),
+        }
+    }
+}
+
+/// Runs `command` for at most `seconds`, in a sandbox that ends with it.
+pub async fn run_command(
+    env: &EnvVariables,
+    scratch: &Arc<ProcessTempRoot>,
+    shell: ShellWorkspaceAndSandbox,
+    command: &str,
+    seconds: u64,
+) -> Result<CommandRun, Failure> {
+    let prepared = PreparedLaunch::for_shell(env, scratch, Some(shell), None).await;
+    let mut prepared = prepared.map_err(setup_failure)?;
+    prepared.set("NO_COLOR", "1");
+    let private =
+        [("temp", "$TMPDIR"), ("home", "$HOME")].map(|(name, shown)| (prepared.path(name), shown));
+    let mut run = ShellTool::run_once(Ok(prepared), command, seconds).await?;
+    for (path, shown) in private {
+        run.output = run.output.replace(&*path.to_string_lossy(), shown);
+    }
+    Ok(run)
+}
 
 /// Runs `command` where the seat worked, with the seat's `reply` on stdin and in the file that
 /// `$MODELRUNNER_OUTPUT` names. Returns its output, and whether it succeeded.
@@ -39,26 +93,9 @@ pub async fn run_check(
         prepared.set_path("MODELRUNNER_OUTPUT", &file);
         Ok(prepared)
     };
-    let mut shell = ShellTool::start_in(prepare.await, setup).await?;
     let command = format!("exec <\"$MODELRUNNER_OUTPUT\"\n{command}");
-    // A command can suspend the shell that enforces its time limit. During a turn, the turn's
-    // deadline covers that case, but a command that checks a finished reply needs its own timeout.
-    let result =
-        tokio::time::timeout(Duration::from_secs(MAX_COMMAND_SECONDS + 10), shell.run(&command))
-            .await;
-    shell.close().await;
-    let (output, failed) =
-        result.unwrap_or_else(|_| Ok((failure_note("", MAX_COMMAND_SECONDS), true)))?;
-    Ok((output, !failed))
-}
-
-/// Returns the line that ends a failed command's output, and says why it failed.
-fn failure_note(status: &str, seconds: u64) -> String {
-    if seconds >= MAX_COMMAND_SECONDS {
-        format!("[ended at the limit of {MAX_COMMAND_SECONDS} seconds for a command]")
-    } else {
-        format!("[exit status {status}]")
-    }
+    let run = ShellTool::run_once(prepare.await, &command, MAX_COMMAND_SECONDS).await?;
+    Ok((run.describe(), run.passed()))
 }
 
 /// Quotes `text` as a single shell word.
@@ -107,33 +144,52 @@ impl ShellTool {
     }
 
     pub async fn start(env: &EnvVariables, setup: &SeatSetup) -> Result<Self, Failure> {
-        Self::start_in(PreparedLaunch::for_seat(env, setup, None).await, setup).await
+        Self::start_in(PreparedLaunch::for_seat(env, setup, None).await, setup.line_bytes).await
+    }
+
+    async fn run_once(
+        prepared: io::Result<PreparedLaunch>,
+        command: &str,
+        seconds: u64,
+    ) -> Result<CommandRun, Failure> {
+        let mut shell = Self::start_in(prepared, MAX_LINE_BYTES).await?;
+        // A command can suspend the shell that enforces its time limit, so there is a second limit.
+        let limit = Duration::from_secs(seconds.saturating_add(10));
+        let result = tokio::time::timeout(limit, shell.run(command, seconds)).await;
+        shell.close().await;
+        match result {
+            Err(_) => Ok(CommandRun::ended("", seconds)),
+            // The command ended its own shell, or broke a limit of the sandbox.
+            Ok(Err(failure)) if failure.kind == FailureKind::Crashed => {
+                Ok(CommandRun { output: failure.message, status: None })
+            }
+            Ok(run) => run,
+        }
     }
 
     async fn start_in(
         prepared: io::Result<PreparedLaunch>,
-        setup: &SeatSetup,
+        line_bytes: usize,
     ) -> Result<Self, Failure> {
-        let start = prepared.map_err(setup_failure)?.start(
-            Path::new("/bin/sh"),
-            Vec::new(),
-            setup.line_bytes,
-        );
+        let start =
+            prepared.map_err(setup_failure)?.start(Path::new("/bin/sh"), Vec::new(), line_bytes);
         start.await.map(Self).map_err(setup_failure)
     }
 
     /// Runs the command in a model's `arguments`.
     pub async fn call(&mut self, arguments: &Value) -> Result<(String, bool), Failure> {
         match arguments["command"].as_str() {
-            Some(command) => self.run(command).await,
+            Some(command) => {
+                let run = self.run(command, MAX_COMMAND_SECONDS).await?;
+                Ok((run.describe(), !run.passed()))
+            }
             None => Ok((r#"`shell` takes {"command": "..."}."#.to_owned(), true)),
         }
     }
 
-    /// Returns the command's output, and whether it failed.
-    pub async fn run(&mut self, command: &str) -> Result<(String, bool), Failure> {
+    async fn run(&mut self, command: &str, seconds: u64) -> Result<CommandRun, Failure> {
         let started = Instant::now();
-        self.0.send(script(command, MAX_COMMAND_SECONDS)).await;
+        self.0.send(script(command, seconds)).await;
         let mut output = String::new();
         loop {
             let LineReadResult::Text(line) = self.0.lines.next().await else {
@@ -145,16 +201,10 @@ impl ShellTool {
                     // The output is shortened again, since replacing invalid UTF-8 can make it
                     // longer.
                     let output = abridge(output.trim_end(), MAX_OUTPUT_BYTES);
-                    return Ok(if status == "0" {
-                        (output, false)
+                    return Ok(if started.elapsed().as_secs() >= seconds {
+                        CommandRun::ended(&output, seconds)
                     } else {
-                        (
-                            format!(
-                                "{output}\n{}",
-                                failure_note(status, started.elapsed().as_secs())
-                            ),
-                            true,
-                        )
+                        CommandRun { output, status: status.parse().ok() }
                     });
                 }
                 _ => {}

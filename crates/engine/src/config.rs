@@ -34,6 +34,7 @@ pub struct Config {
     pub sign_in: crate::SignInSettings,
     pub(crate) webhooks: crate::webhooks::WebhookSettings,
     pub(crate) web: crate::web::WebSettings,
+    pub(crate) review: crate::project::ReviewSettings,
     pub(crate) backends: BTreeMap<String, BackendSettings>,
     /// The user's own prices, keyed by `BACKEND:MODEL`, `MODEL` or `BACKEND`.
     prices: BTreeMap<String, Price>,

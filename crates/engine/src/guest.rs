@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use protocol::{
-    Change, ChangedFile, CheckedQuotation, Event, Finding, LogEntry, ParsedReviewReply,
+    Change, ChangedFile, CheckedQuotation, Event, Finding, LogEntry, ParsedReviewReply, Proof,
     QuoteSource, ReplyChunk, SavedPage, SessionSpec, SessionStreamMessage, StreamDelta,
     TextWithQuotations, ToolGrant, Turn, Verdict, WebSearch, WorkspaceSnapshot,
 };
@@ -69,6 +69,13 @@ fn public_event(event: Event) -> Event {
         Event::Pooled { part, findings, left_out } => {
             Event::Pooled { part, findings: public_findings(findings), left_out }
         }
+        Event::Setup { command: _, stage, output: _ } => {
+            Event::Setup { command: "its setup".to_owned(), stage, output: String::new() }
+        }
+        Event::Proved { finding, proof } => Event::Proved { finding, proof: public_proof(&proof) },
+        Event::Retested { finding, proof } => {
+            Event::Retested { finding, proof: public_proof(&proof) }
+        }
         Event::ContextAdded { documents: _ } => Event::ContextAdded { documents: Vec::new() },
         Event::FilesSaved { workspace, snapshot: _ } => {
             Event::FilesSaved { workspace, snapshot: WorkspaceSnapshot::default() }
@@ -105,6 +112,7 @@ fn public_spec(spec: SessionSpec) -> SessionSpec {
         network: tools.network,
         read: Vec::new(),
         folder: None,
+        packages_from: None,
         granted_on: None,
     };
     SessionSpec {
@@ -229,11 +237,17 @@ fn public_findings(findings: Vec<Finding>) -> Vec<Finding> {
         new: finding.new,
         fingerprint: finding.fingerprint,
         part: finding.part,
+        proof: finding.proof.as_deref().map(public_proof),
         commands: Vec::new(),
         replies: Vec::new(),
         excerpt: String::new(),
     };
     findings.into_iter().map(public).collect()
+}
+
+/// Returns only a proof's outcome, because its test, output and patch show the code.
+fn public_proof(proof: &Proof) -> Box<Proof> {
+    Box::new(Proof { state: proof.state, ..Proof::default() })
 }
 
 fn public_verdict(verdict: Verdict) -> Verdict {

@@ -147,7 +147,7 @@ impl SharedEngineState {
             memory_bytes: limits.sandbox_memory_bytes,
             file_bytes: limits.sandbox_file_bytes,
         };
-        Ok(SandboxConfig { mechanism, view, bounds })
+        Ok(SandboxConfig { mechanism, view, bounds, project: sandbox::ProjectAccess::default() })
     }
 
     /// Returns a setup for `agent` with no system prompt and no tools.

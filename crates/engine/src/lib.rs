@@ -26,6 +26,7 @@ mod images;
 pub mod legacy;
 mod look_up_notices;
 mod networks;
+mod project;
 mod queries;
 mod reads;
 mod rejoin;

@@ -216,6 +216,14 @@ pub(crate) fn exported(file: FileVersion) -> SnapshotFile {
     }
 }
 
+/// Validates and decodes files that all have their contents.
+pub(crate) fn decode(
+    files: Vec<SnapshotFile>,
+    limits: &ConfiguredLimits,
+) -> Result<StoredFiles, InvalidInput> {
+    versions(files, limits).map(decoded)
+}
+
 fn decoded(files: Vec<FileVersion>) -> StoredFiles {
     let decode = |FileVersion { path, executable, contents, .. }| {
         let bytes = contents.unwrap_or_default();

@@ -67,7 +67,10 @@ pub fn advance_session(transcript: &mut Transcript, replies: &[&str]) {
             }
             NextStep::Conclude => modes::conclusion(transcript, &Default::default()),
             NextStep::Record(event) => event,
-            NextStep::Wait | NextStep::Halt(_) | NextStep::Finish { .. } => break,
+            NextStep::Wait
+            | NextStep::Retest { .. }
+            | NextStep::Halt(_)
+            | NextStep::Finish { .. } => break,
         };
         transcript.apply(LogEntry { seq: transcript.seq + 1, at: transcript.created_at, event });
     }

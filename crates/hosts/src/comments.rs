@@ -3,20 +3,24 @@
 use std::cmp::Reverse;
 
 use protocol::{
-    Finding, FindingStatus, PostedReview, Severity,
-    text::{clip, count, list},
+    CodeHostKind, Finding, FindingStatus, PostedReview, Severity,
+    text::{abridge, clip, count, list},
 };
-use review::{ReviewResults, is_minor};
+use review::{ProofBlock, ReviewResults, is_minor};
 
 use crate::{
     PullRequestAddress,
+    anchor::Anchor,
     markers::FindingComment,
-    text::{code_span, line, paragraphs},
+    text::{code_block, code_span, line, paragraphs},
 };
 
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_TEXT_BYTES: usize = 1_200;
 const MAX_BRIEF_CHARS: usize = 300;
+/// The sizes of a whole proof in an inline comment, and in the summary.
+const MAX_INLINE_PROOF_BYTES: usize = 16_000;
+const MAX_SUMMARY_PROOF_BYTES: usize = 5_000;
 /// The part of GitHub's limit of 65,536 characters in a comment that the summary's lists may take.
 const MAX_SUMMARY_BYTES: usize = 24_000;
 
@@ -73,7 +77,32 @@ fn explanation(finding: &Finding) -> String {
     parts.join("\n\n")
 }
 
+/// Returns what the finding's proof shows, with its texts folded and shortened to about `max_bytes`.
+fn proof_of(finding: &Finding, max_bytes: usize) -> Option<String> {
+    let proof = finding.proof.as_ref().filter(|_| finding.is_proved())?;
+    let blocks = review::proof_blocks(proof);
+    let total: usize = blocks.iter().map(|block| block.text.len()).sum();
+    let share = if total > max_bytes { max_bytes / blocks.len() } else { max_bytes };
+    let block = |ProofBlock { label, text, .. }: &ProofBlock| {
+        format!("{}:\n\n{}", line(label, MAX_TITLE_CHARS), code_block(&abridge(text, share)))
+    };
+    let texts = blocks.iter().map(block).collect::<Vec<_>>().join("\n\n");
+    let summary = line(&review::proof_summary(proof), usize::MAX);
+    Some(format!("**Proved.** {summary}\n\n{}", fold("The test, its output and the patch", &texts)))
+}
+
 impl CommentWriter<'_> {
+    /// Returns the block that the host offers to commit. Gitea has no such block.
+    fn suggestion(&self, anchor: &Anchor) -> Option<String> {
+        let edit = anchor.suggestion.as_ref().filter(|_| self.head == self.commit)?;
+        let range = match self.address.host.kind {
+            CodeHostKind::GitHub => String::new(),
+            CodeHostKind::GitLab => format!(":-{}+0", edit.end_line() - edit.line),
+            CodeHostKind::Gitea => return None,
+        };
+        Some(format!("```suggestion{range}\n{}```", edit.new))
+    }
+
     fn short_commit(&self) -> String {
         code_span(clip(self.commit, 7))
     }
@@ -90,16 +119,20 @@ impl CommentWriter<'_> {
         )
     }
 
-    pub fn inline(&self, finding: &Finding) -> String {
+    pub fn inline(&self, finding: &Finding, anchor: &Anchor) -> String {
         let checked = if finding.found_by_code {
             "found by a program"
+        } else if finding.is_proved() {
+            "found by one AI model and proved with another's test"
         } else {
-            "found by one AI model and checked by another"
+            "found by one AI model and checked by another, but not proved by a test"
         };
         let mut parts = vec![
             format!("**{}: {}**", severity_word(finding), line(&finding.title, MAX_TITLE_CHARS)),
             explanation(finding),
         ];
+        parts.extend(self.suggestion(anchor));
+        parts.extend(proof_of(finding, MAX_INLINE_PROOF_BYTES));
         if self.head != self.commit {
             parts.push(format!(
                 "This is about {} as it was in {}.",
@@ -161,7 +194,7 @@ impl CommentWriter<'_> {
         pending: &[u32],
     ) -> String {
         let mut findings: Vec<&Finding> = state.findings.iter().collect();
-        findings.sort_by_key(|it| (it.status, Reverse(it.severity), it.id));
+        findings.sort_by_key(|it| (it.status, !it.is_proved(), Reverse(it.severity), it.id));
         let comment_on = |finding: &Finding| posted.iter().find(|it| it.is_about(finding));
         // A finding that was refuted before it was ever shown is of no interest to the author.
         findings.retain(|it| it.status != FindingStatus::Refuted || comment_on(it).is_some());
@@ -174,11 +207,12 @@ impl CommentWriter<'_> {
         };
         let item = |finding: &&Finding| {
             format!(
-                "- **{}:** {} · {} · finding {}",
+                "- **{}:** {} · {} · finding {}{}",
                 severity_word(finding),
                 title(finding),
                 self.place_link(finding),
-                finding.id
+                finding.id,
+                if finding.is_proved() { " · proved" } else { "" }
             )
         };
         let with_reason = |finding: &&Finding| {
@@ -197,7 +231,9 @@ impl CommentWriter<'_> {
                 self.place_link(finding),
                 finding.id
             );
-            format!("{heading}\n\n{}\n", explanation(finding))
+            let proof =
+                proof_of(finding, MAX_SUMMARY_PROOF_BYTES).map(|proof| format!("\n{proof}\n"));
+            format!("{heading}\n\n{}\n{}", explanation(finding), proof.unwrap_or_default())
         };
         let having = |status, minor| {
             findings.iter().filter(move |it| it.status == status && is_minor(it) == minor)

@@ -15,6 +15,8 @@ use crate::api::{Comment, Thread};
 /// The part of GitHub's limit of 65,536 characters in a comment that the state may take.
 const MAX_STATE_BYTES: usize = 36_000;
 const MAX_DECODED_BYTES: u64 = 10_000_000;
+/// The size to which explanations are first shortened when the state does not fit.
+const FIRST_CUT_BYTES: usize = 600;
 const NO_CLAIM: &str = "-";
 pub(crate) const MARKER_START: &str = "<!-- modelrunner ";
 
@@ -87,12 +89,16 @@ fn shorten(finding: &mut Finding, max_bytes: usize) {
         *text = format!("{}…", clip(text, max_bytes));
     }
     finding.commands.clear();
+    // A proof is of use only whole, so it is kept for as long as the texts are not cut hard.
+    if max_bytes < FIRST_CUT_BYTES {
+        finding.proof = None;
+    }
 }
 
 /// Encodes as much of `state` as fits. Explanations are shortened first. If findings must go too,
 /// the record of the files that were read goes before them, so that the next review finds them again.
 fn encode_to_fit(mut state: PostedReview) -> String {
-    let mut max_text_bytes = [600, 200, 60].into_iter();
+    let mut max_text_bytes = [FIRST_CUT_BYTES, 200, 60].into_iter();
     loop {
         let encoded = encode(&state);
         if encoded.len() <= MAX_STATE_BYTES {

@@ -12,7 +12,7 @@ use transcript::Transcript;
 
 use crate::{
     HostError, HostErrorKind, PullRequestAccess,
-    anchor::{Anchor, anchor_of},
+    anchor::{Anchor, anchor_of, suggestion_anchor},
     api::InlineComment,
     comments::{CommentWriter, without_html},
     error::{Result, with_retries},
@@ -110,9 +110,13 @@ impl ReviewToPost {
         let mut worth_fixing: Vec<(&Finding, u32)> =
             own.iter().zip(numbers).filter(|(_, number)| is_worth_fixing(*number)).collect();
         worth_fixing.sort_by_key(|(finding, number)| (Reverse(finding.severity), *number));
-        let anchored = worth_fixing
-            .into_iter()
-            .filter_map(|(finding, number)| Some((number, anchor_of(finding, &self.change)?)));
+        let anchored = worth_fixing.into_iter().filter_map(|(finding, number)| {
+            // Another job's report of the same fault may be the one that is shown, with another patch.
+            let is_shown = findings.iter().any(|it| it.id == number && it.proof == finding.proof);
+            let suggestion = suggestion_anchor(finding, &self.change).filter(|_| is_shown);
+            Some((number, suggestion.or_else(|| anchor_of(finding, &self.change))?))
+        });
+        let to_comment = anchored.take(self.max_comments).collect();
 
         let own_files = self
             .results
@@ -131,7 +135,7 @@ impl ReviewToPost {
             files_read: newer.map_or(own_files, |newer| newer.files_read.clone()),
             findings,
         };
-        Ok(MergedReview { to_comment: anchored.take(self.max_comments).collect(), state })
+        Ok(MergedReview { to_comment, state })
     }
 
     /// Returns what [`Self::post`] would write now. Nothing is written.
@@ -197,7 +201,10 @@ impl MergedReview {
             let finding = self.state.findings.iter().find(|finding| finding.id == *number)?;
             let is_posted = posted.iter().any(|comment| comment.is_about(finding));
             (!is_posted).then(|| {
-                (finding, InlineComment { anchor: anchor.clone(), body: writer.inline(finding) })
+                (
+                    finding,
+                    InlineComment { anchor: anchor.clone(), body: writer.inline(finding, anchor) },
+                )
             })
         };
         self.to_comment.iter().filter_map(missing).collect()

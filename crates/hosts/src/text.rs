@@ -33,6 +33,11 @@ pub(crate) fn code_span(text: &str) -> String {
     code(&without_comments(&headline(text, usize::MAX)))
 }
 
+/// Returns `text` as a block of code, inside a quotation so that none of its lines is a command.
+pub(crate) fn code_block(text: &str) -> String {
+    block_quote(&code(&without_comments(&format!("{text}\n"))))
+}
+
 /// Puts a zero-width space into each HTML comment's opening, so that no marker of ours is in the text.
 fn without_comments(text: &str) -> String {
     text.replace("<!--", "<!\u{200b}--")
@@ -111,7 +116,7 @@ pub(crate) fn paragraphs(text: &str, max_bytes: usize) -> String {
                 .map(|(_, line)| *line)
                 .filter(|line| CodeFence::on(line).is_none())
                 .collect();
-            blocks.push(block_quote(&code(&without_comments(&format!("{}\n", lines.join("\n"))))));
+            blocks.push(code_block(&lines.join("\n")));
         } else if !first.trim().is_empty() {
             blocks.push(line(first, usize::MAX));
         }

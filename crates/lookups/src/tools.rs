@@ -9,16 +9,35 @@ pub struct ToolSelection {
     pub files: bool,
     pub web_search: bool,
     pub read_page: bool,
+    pub prove: bool,
 }
 
 /// One call to a tool, with its arguments.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LookUp {
-    ListFiles { path: String },
-    ReadFile { path: String, start_line: Option<usize>, end_line: Option<usize> },
-    SearchFiles { pattern: String, path: String },
-    WebSearch { query: String },
-    ReadPage { url: String, offset: usize },
+    ListFiles {
+        path: String,
+    },
+    ReadFile {
+        path: String,
+        start_line: Option<usize>,
+        end_line: Option<usize>,
+    },
+    SearchFiles {
+        pattern: String,
+        path: String,
+    },
+    WebSearch {
+        query: String,
+    },
+    ReadPage {
+        url: String,
+        offset: usize,
+    },
+    /// An attempt to prove a review's finding, whose arguments the `review` crate validates.
+    Prove {
+        arguments: Value,
+    },
 }
 
 fn definition(name: &str, description: &str, properties: &Value, required: &[&str]) -> Value {
@@ -80,6 +99,33 @@ impl ToolSelection {
                 &["url"],
             ));
         }
+        if self.prove {
+            let edit = json!({
+                "file": text("The path of an existing file that is not a test."),
+                "old": text("Text that is in the file exactly once, copied exactly."),
+                "new": text("The text that replaces it."),
+            });
+            tools.push(definition(
+                "prove",
+                "Runs a test in fresh copies of the repository, without and with a fix, and returns \
+                 both results. It is a proof if the test fails without the fix and passes with it.",
+                &json!({
+                    "finding": number("The candidate's number."),
+                    "command": text("The shell command that runs the test, from the root of the repository."),
+                    "files": {
+                        "type": "object",
+                        "description": "The new test files: each key is a path, and its value is the file's text.",
+                        "additionalProperties": {"type": "string"},
+                    },
+                    "edits": {
+                        "type": "array",
+                        "description": "The fix.",
+                        "items": {"type": "object", "properties": edit, "required": ["file", "old", "new"]},
+                    },
+                }),
+                &["finding", "command", "files", "edits"],
+            ));
+        }
         tools
     }
 
@@ -115,6 +161,7 @@ impl ToolSelection {
                 url: required("url")?.trim().to_owned(),
                 offset: number("offset").unwrap_or(0),
             },
+            "prove" if self.prove => LookUp::Prove { arguments: arguments.clone() },
             _ => return Err(format!("You have no tool called `{name}`.")),
         })
     }
@@ -143,6 +190,10 @@ impl LookUp {
             }
             Self::WebSearch { query } => (ToolKind::Search, query.clone()),
             Self::ReadPage { url, .. } => (ToolKind::Page, url.clone()),
+            Self::Prove { arguments } => {
+                let command = arguments["command"].as_str().unwrap_or_default();
+                (ToolKind::Proof, format!("finding {}: {command}", arguments["finding"]))
+            }
         }
     }
 }
@@ -151,7 +202,8 @@ impl LookUp {
 mod tests {
     use super::*;
 
-    const FILES: ToolSelection = ToolSelection { files: true, web_search: false, read_page: false };
+    const FILES: ToolSelection =
+        ToolSelection { files: true, web_search: false, read_page: false, prove: false };
 
     #[test]
     fn a_tool_that_the_seat_was_not_given_is_refused() {

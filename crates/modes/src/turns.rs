@@ -13,6 +13,10 @@ pub enum NextStep {
     /// The judge has replied, or the seats have reviewed one portion of a change and their findings
     /// are ready to be merged. [`conclusion`](crate::conclusion) returns the event to store.
     Conclude,
+    /// The engine runs the proof of an earlier review's finding on the new code.
+    Retest {
+        finding: u32,
+    },
     /// The engine stores this event, which records a decision by the mode, such as starting a
     /// rebuttal.
     Record(Event),

@@ -51,6 +51,7 @@ pub use self::{
         },
         id::{SeatId, SessionId},
         names::{Mode, Role},
+        proof::{LineEdit, ProjectTestResult, ProjectTests, Proof, ProofState, SetupStage},
         pull_request::{FilesRead, FindingReply, PostedReview, PullRequest},
         snapshot::{SnapshotFile, SnapshotFiles},
         spec::{Budget, ContextMode, Network, Seat, SessionSpec, Style, ToolGrant, Workspaces},

@@ -64,6 +64,10 @@ pub struct ConfiguredLimits {
     pub page_seconds: u64,
     /// The maximum number of web pages that are saved with one session.
     pub pages: usize,
+    /// The time allowed for one run of a proof's test, or of the project's own tests.
+    pub proof_seconds: u64,
+    /// The time allowed for the command that prepares a project for its tests.
+    pub setup_seconds: u64,
     /// The maximum number of sessions in one sweep or eval.
     pub trials: usize,
     pub reply_bytes: usize,
@@ -113,6 +117,8 @@ impl Default for ConfiguredLimits {
             page_bytes: 10_000_000,
             page_seconds: 20,
             pages: 50,
+            proof_seconds: 300,
+            setup_seconds: 15 * 60,
             trials: 5_000,
             reply_bytes: 2_000_000,
             line_bytes: 32_000_000,

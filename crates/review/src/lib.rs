@@ -10,6 +10,7 @@
 //! | `report` | A review's results, and whether it passes a gate |
 //! | `source` | Reading a change from git, patches and files |
 //! | `steps`, `prompts`, `replies` | Choosing the next seats, prompting them and parsing their replies |
+//! | `proof` | A finding's test and patch |
 //! | `code` | Looking up quoted lines |
 //!
 //! `ledger` and `report` also run in the browser. The other modules need the feature `run`.
@@ -19,6 +20,8 @@ mod code;
 pub mod ledger;
 #[cfg(feature = "run")]
 pub mod prompts;
+#[cfg(feature = "run")]
+pub mod proof;
 #[cfg(feature = "run")]
 pub mod replies;
 mod report;
@@ -33,8 +36,8 @@ pub use self::code::FileReader;
 pub use self::{
     ledger::FindingLedger,
     report::{
-        MergeGateOutcome, ReplyThatReportedNothing, ReviewReport, ReviewResults, details, is_minor,
-        severity_label,
+        MergeGateOutcome, ProofBlock, ReplyThatReportedNothing, ReviewReport, ReviewResults,
+        details, is_folded, is_minor, proof_blocks, proof_summary, severity_label,
     },
     session::{BorrowedReviewTranscript, FindOrCheckStep},
 };

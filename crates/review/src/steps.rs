@@ -16,6 +16,10 @@ pub enum NextReviewStep {
     Pool {
         part: u32,
     },
+    /// Run the proof of this earlier finding on the new code.
+    Retest {
+        finding: u32,
+    },
     /// Stop in this state. The remaining work is done when the review is resumed.
     Halt(SessionState),
     Finish,
@@ -42,7 +46,15 @@ pub fn next(session: &BorrowedReviewTranscript) -> NextReviewStep {
         return NextReviewStep::Pool { part };
     }
 
-    let tasks = session.tasks(&FindingLedger::of(session));
+    let ledger = FindingLedger::of(session);
+    if session.spec.can_prove()
+        && !session.is_wrapping_up
+        && let Some(finding) = ledger.untested().next()
+    {
+        return NextReviewStep::Retest { finding: finding.id };
+    }
+
+    let tasks = session.tasks(&ledger);
     let is_due = |task: &&PendingFindOrCheckStep| {
         task.failed.as_ref().is_none_or(|(seq, _)| *seq < session.halted_at)
     };
@@ -79,7 +91,9 @@ pub fn next(session: &BorrowedReviewTranscript) -> NextReviewStep {
 }
 
 pub fn has_work_left(session: &BorrowedReviewTranscript) -> bool {
-    !session.tasks(&FindingLedger::of(session)).is_empty()
+    let ledger = FindingLedger::of(session);
+    !session.tasks(&ledger).is_empty()
+        || (session.spec.can_prove() && ledger.untested().next().is_some())
 }
 
 /// Returns the turn numbers that are free for `stage`, a review's step of finding or checking:

@@ -37,6 +37,17 @@ pub struct SandboxConfig {
     pub mechanism: SandboxMechanism,
     pub view: Arc<SandboxReadablePaths>,
     pub bounds: ResourceLimits,
+    pub project: ProjectAccess,
+}
+
+/// What a sandbox needs, besides the system's programs, to run one project's tests.
+#[derive(Debug, Clone, Default)]
+pub struct ProjectAccess {
+    /// Paths that can be read whole, even inside a hidden folder.
+    pub readable: Vec<PathBuf>,
+    /// The folders that go first on the `PATH`.
+    pub search_path: Vec<PathBuf>,
+    pub env: BTreeMap<String, String>,
 }
 
 /// Everything that is needed to start an agent's process.
@@ -67,7 +78,7 @@ impl AgentProcessSpec<'_> {
     pub async fn spawn(self) -> io::Result<(SupervisedProcess, ChildStdin, ChildStdout)> {
         let Self { mut program, args, mut env, cwd, workspace, temp, confined } = self;
         let mut restrictions = None;
-        if let Some((SandboxConfig { mechanism, view, bounds }, gateway)) = confined {
+        if let Some((SandboxConfig { mechanism, view, bounds, project }, gateway)) = confined {
             program = program.canonicalize()?;
             let mut installation =
                 programs::installation(&program, env.get("PATH").map(String::as_str));
@@ -85,12 +96,15 @@ impl AgentProcessSpec<'_> {
             let path_entries = std::env::split_paths(env.get("PATH").map_or("", String::as_str));
             let readable =
                 path_entries.filter(|dir| roots.iter().any(|root| dir.starts_with(root)));
-            let search = installation.interpreter_folder.into_iter().chain(readable);
+            let first = project.search_path.iter().cloned();
+            let search = first.chain(installation.interpreter_folder).chain(readable);
             let search: Vec<String> = search
                 .map(|dir| dir.display().to_string())
                 .chain([SYSTEM_PATH.to_owned()])
                 .collect();
             env.insert("PATH".into(), search.join(":"));
+            env.extend(project.env.clone());
+            installation.paths.extend(project.readable.iter().cloned());
 
             for name in ["http_proxy", "https_proxy", "no_proxy"] {
                 let value = match name {

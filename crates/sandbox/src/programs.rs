@@ -28,6 +28,17 @@ pub(crate) fn installation(program: &Path, search_path: Option<&str>) -> Install
     }
 }
 
+/// Finds the program `name` on `search_path`. Returns its real path, and the paths that a sandbox
+/// must be able to read to run it. A version manager's shim cannot work there, and is passed over.
+pub fn find_program(name: &str, search_path: Option<&str>) -> Option<(PathBuf, Vec<PathBuf>)> {
+    let found = which::which_in_global(name, search_path).ok()?.filter(|path| path.is_absolute());
+    let is_shim = |path: &Path| path.to_string_lossy().contains("shim");
+    let mut real = found.filter(|path| !is_shim(path)).filter_map(|path| path.canonicalize().ok());
+    let program = real.find(|path| !is_shim(path))?;
+    let paths = package(&program);
+    Some((program, paths))
+}
+
 fn package(program: &Path) -> Vec<PathBuf> {
     if let Some(modules) = program.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
         return vec![modules.to_owned()];

@@ -25,6 +25,7 @@ impl SeatActivity {
             Self::Writing => "writing",
             Self::Using(ToolKind::Command) => "running a command",
             Self::Using(ToolKind::Search) => "searching",
+            Self::Using(ToolKind::Proof) => "running a proof",
             Self::Using(_) => "using a tool",
             Self::Waiting(reason) => reason,
         }

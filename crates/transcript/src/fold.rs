@@ -196,6 +196,9 @@ impl Transcript {
             | Event::Verdict { .. }
             | Event::Checked { .. }
             | Event::Pooled { .. }
+            | Event::Setup { .. }
+            | Event::Proved { .. }
+            | Event::Retested { .. }
             | Event::Dismissed { .. }
             | Event::ContextAdded { .. }
             | Event::Imported { .. }

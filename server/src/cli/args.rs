@@ -6,6 +6,7 @@ use clap::{Args, Parser, Subcommand};
 use protocol::{SeatId, SeatRequest, SessionOverrides};
 
 use super::{
+    apply::ApplyPatchArgs,
     backends::BackendsSubcommand,
     background::SavedBackgroundSubcommand,
     question::FollowUpQuestionArgs,
@@ -97,6 +98,8 @@ pub enum CliSubcommand {
     Question(Box<FollowUpQuestionArgs>),
     /// Keep a review's finding from being raised again while its lines are unchanged
     Dismiss(DismissFindingArgs),
+    /// Show the patch of a proved finding, and apply it to the working tree
+    Apply(ApplyPatchArgs),
     /// Start a new session from a turn of another, which stays as it was
     Fork {
         id: String,
@@ -182,8 +185,12 @@ pub enum CliSubcommand {
     Serve(ServeArgs),
     /// Run queued sessions, without serving the dashboard
     Worker(WorkerArgs),
-    /// Check the backends, the database and the sandbox, and give the fix for each problem
-    Doctor,
+    /// Check the backends, the database, the sandbox and this repository, and give the fix for each problem
+    Doctor {
+        /// Also run the setup and test commands of config.toml, as a review with --tools would
+        #[arg(long)]
+        tests: bool,
+    },
     /// Set up and run modelrunner on another machine, over your own ssh and tmux
     Remote(Box<RemoteSshCommandArgs>),
     /// Print the completion script for a shell

@@ -3,7 +3,10 @@
 use engine::Result;
 use protocol::BackendStatus;
 
+use review::source::GitRepository;
+
 use super::{CommandContext, CommandExitCode, terminal::TextStyle};
+use crate::working_tree;
 
 const ADD_BACKEND_HELP: &str = "
 To add a provider's key:  modelrunner backends add anthropic    (or openai, gemini, openrouter, ...)
@@ -19,9 +22,26 @@ fn component_status(name: &str, outcome: std::result::Result<String, String>) ->
     }
 }
 
-/// Reports the status of each component. Only an unusable database makes the command fail, since a
-/// user may have chosen not to set up a backend.
-pub async fn run(context: &CommandContext) -> Result<CommandExitCode> {
+/// Returns whether the tests of the current repository can run in a review, or `None` outside one.
+async fn test_status(runs_commands: bool, context: &CommandContext) -> Option<BackendStatus> {
+    let root = GitRepository::find(".".as_ref()).ok()?.root;
+    let diagnose = async {
+        let files = working_tree::all_files(root.clone(), &context.host.config.limits).await?;
+        context.host.diagnose_project(root, files, runs_commands).await
+    };
+    let status = context.shutdown.run_until_cancelled(diagnose).await?;
+    Some(status.unwrap_or_else(|error| component_status("tests", Err(error.to_string()))))
+}
+
+/// Reports the status of each component. Only an unusable database, or tests that were asked for and
+/// fail, make the command fail, since a user may have chosen not to set up a backend.
+pub async fn run(runs_tests: bool, context: &CommandContext) -> Result<CommandExitCode> {
+    if runs_tests {
+        context.require_local()?;
+        GitRepository::find(".".as_ref()).map_err(|_| {
+            protocol::InvalidInput::new("tests", "--tests needs a git repository. Run it in one.")
+        })?;
+    }
     if let Some(remote) = &context.remote {
         let backends: Vec<BackendStatus> = remote.get("backends").await?;
         show(
@@ -67,16 +87,23 @@ pub async fn run(context: &CommandContext) -> Result<CommandExitCode> {
         BackendStatus::ready("prices", format!("as of {}", prices.date))
     };
 
-    let json = serde_json::json!({"backends": backends, "database": database, "sandbox": sandbox, "pages": pages, "prices": prices});
+    let tests = if sandbox.ready { test_status(runs_tests, context).await } else { None };
+
+    let json = serde_json::json!({"backends": backends, "database": database, "sandbox": sandbox, "pages": pages, "prices": prices, "tests": tests});
     show(
-        &backends.iter().chain([&database, &sandbox, &pages, &prices]).collect::<Vec<_>>(),
+        &backends
+            .iter()
+            .chain([&database, &sandbox, &pages, &prices])
+            .chain(&tests)
+            .collect::<Vec<_>>(),
         &json,
         context,
     );
     if !context.json {
         context.terminal.line(TextStyle::PLAIN, ADD_BACKEND_HELP);
     }
-    Ok(if database.ready { CommandExitCode::Done } else { CommandExitCode::Failed })
+    let is_ready = database.ready && (!runs_tests || tests.is_some_and(|tests| tests.ready));
+    Ok(if is_ready { CommandExitCode::Done } else { CommandExitCode::Failed })
 }
 
 pub fn show(all: &[&BackendStatus], json: &serde_json::Value, context: &CommandContext) {

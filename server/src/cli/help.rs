@@ -14,7 +14,7 @@ const EXAMPLES: &str = r#"Examples:
 const GROUPS: [(&str, &str); 6] = [
     (
         "Follow and steer",
-        "watch note pause stop resume verdict continue question dismiss fork queue",
+        "watch note pause stop resume verdict continue question dismiss apply fork queue",
     ),
     ("Find and keep", "sessions search export import backup restore"),
     ("Measure", "runners sweep eval studies"),

@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout as they stream, and progress and errors to stderr.
 
 mod answer_printer;
+mod apply;
 mod args;
 mod backends;
 mod background;
@@ -284,6 +285,7 @@ async fn dispatch(command: CliSubcommand, context: &CommandContext) -> Result<Co
             run::restart(&id, run::SteerOrForkRequest::Steer(steer), *flags, context).await
         }
         CliSubcommand::Dismiss(flags) => review::dismiss(flags, context).await,
+        CliSubcommand::Apply(flags) => apply::run(flags, context).await,
         CliSubcommand::Question(flags) => question::run(*flags, context).await,
         CliSubcommand::Fork { id, turn, note, rounds, added, flags, .. } => {
             let added = run::added_context(added, context).await?;
@@ -320,7 +322,7 @@ async fn dispatch(command: CliSubcommand, context: &CommandContext) -> Result<Co
         | CliSubcommand::Routes => manual::run(&command, &context.terminal),
         CliSubcommand::Serve(flags) => service::serve(flags, context).await,
         CliSubcommand::Worker(flags) => service::work(flags, context).await,
-        CliSubcommand::Doctor => doctor::run(context).await,
+        CliSubcommand::Doctor { tests } => doctor::run(tests, context).await,
     }
 }
 

@@ -340,6 +340,13 @@ pub fn print_report(transcript: &transcript::Transcript, context: &CommandContex
     let Some(review) = transcript.review() else { return };
     context.terminal.progress("");
     context.terminal.line(TextStyle::PLAIN, &review.markdown());
+    if let Some(proved) = review.all_findings().find(|finding| finding.is_proved()) {
+        let apply =
+            context.suggest_command(&format!("apply {} {}", transcript.id.short(), proved.id));
+        context.terminal.progress(&format!(
+            "\nTo take a patch, run {apply}. With --with-test, it adds the test too."
+        ));
+    }
     if review.all_findings().any(Finding::is_open) {
         let dismiss = context.suggest_command(&format!("dismiss {} NUMBER", transcript.id.short()));
         context

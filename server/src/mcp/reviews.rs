@@ -19,6 +19,8 @@ use crate::{link::EngineConnection, pull_requests::NamedPullRequest, working_tre
 /// has the full texts.
 const TEXT_BYTES: usize = 600;
 const FINDINGS_PER_PAGE: usize = 15;
+/// The size after which a page takes no more findings. A proof is never shortened.
+const PAGE_BYTES: usize = 30_000;
 
 impl GitChangeToolArgs {
     pub(super) fn take_from(arguments: &mut JsonObject) -> Result<Self> {
@@ -72,14 +74,32 @@ impl GitChangeToolArgs {
 }
 
 pub(super) fn pages(review: &ReviewResults) -> usize {
-    review.all_findings().count().div_ceil(FINDINGS_PER_PAGE)
+    pages_of_findings(review).len()
+}
+
+fn pages_of_findings(review: &ReviewResults) -> Vec<Vec<Value>> {
+    let mut pages: Vec<Vec<Value>> = Vec::new();
+    let mut page_bytes = 0;
+    for finding in review.all_findings().map(finding) {
+        let bytes = finding.to_string().len();
+        page_bytes += bytes;
+        match pages
+            .last_mut()
+            .filter(|page| page.len() < FINDINGS_PER_PAGE && page_bytes <= PAGE_BYTES)
+        {
+            Some(page) => page.push(finding),
+            None => {
+                page_bytes = bytes;
+                pages.push(vec![finding]);
+            }
+        }
+    }
+    pages
 }
 
 /// Returns the fields that a review adds to an MCP tool's result, with one page of its findings.
 pub(super) fn structured(review: ReviewResults, page: usize) -> JsonObject {
-    let on_page =
-        review.all_findings().skip((page - 1) * FINDINGS_PER_PAGE).take(FINDINGS_PER_PAGE);
-    let findings: Vec<Value> = on_page.map(finding).collect();
+    let findings = pages_of_findings(&review).into_iter().nth(page - 1).unwrap_or_default();
     let ReviewReport { gate, commit, unfinished, mut unread, .. } = review.into();
     unread.sort_by_key(|unread| !unread.blocks);
     unread.truncate(FINDINGS_PER_PAGE);
@@ -110,6 +130,14 @@ fn finding(finding: &Finding) -> Value {
         "why": abridge(&finding.why, TEXT_BYTES),
         "evidence": abridge(&finding.evidence, TEXT_BYTES),
         "fix": abridge(&finding.fix, TEXT_BYTES),
+        "proved": finding.is_proved(),
+        "proof": finding.proof.as_ref().map(|proof| json!({
+            "summary": review::proof_summary(proof),
+            "command": proof.command,
+            "files": proof.files,
+            "output": proof.output,
+            "patch": proof.patch,
+        })),
         "dismissal": finding.dismissal.as_deref().map(|why| abridge(why, TEXT_BYTES)),
     })
 }

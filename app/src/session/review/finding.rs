@@ -37,13 +37,12 @@ pub(super) fn classes(finding: &Finding) -> String {
 
 pub(super) fn card(live: LiveSession, review: Memo<ReviewResults>, finding: Finding) -> AnyView {
     let detail = |(label, text): (&'static str, String)| view! { <dt>{label}</dt> <dd class="plain" dir="auto">{text}</dd> };
-    let commands = (!finding.commands.is_empty()).then(|| view! { <dt>"The checker ran"</dt> <dd><pre tabindex="0">{finding.commands.join("\n")}</pre></dd> });
+    let commands = (!finding.commands.is_empty() && finding.proof.is_none()).then(|| view! { <dt>"The checker ran"</dt> <dd><pre tabindex="0">{finding.commands.join("\n")}</pre></dd> });
     let provenance = review.read_untracked().provenance(&finding);
     let is_waiting = finding.status == FindingStatus::Unverified && finding.evidence.is_empty();
     let is_active = live.memo(|transcript| transcript.state.is_active());
-    let status = move || {
-        if is_waiting && is_active.get() { "being checked" } else { finding.status.as_str() }
-    };
+    let settled = if finding.is_proved() { "proved" } else { finding.status.as_str() };
+    let status = move || if is_waiting && is_active.get() { "being checked" } else { settled };
     let may_change =
         live.render_target == TranscriptRenderTarget::Page && visitor().may_write && finding.id > 0;
     let undo = finding.status == FindingStatus::Dismissed;
@@ -54,7 +53,7 @@ pub(super) fn card(live: LiveSession, review: Memo<ReviewResults>, finding: Find
             <h3 dir="auto">{format!("{id}. {}", finding.title)}</h3>
             <p class="faint"><a href=format!("#lines-{id}")>{finding.place()}</a> {format!(" · {provenance}")}</p>
             <pre tabindex="0">{finding.quote.clone()}</pre>
-            <dl>{review::details(&finding).into_iter().map(detail).collect_view()} {commands}</dl>
+            <dl>{review::details(&finding).into_iter().map(detail).collect_view()} {commands} {super::proof::details(live, &finding)}</dl>
             {(may_change && (undo || finding.is_open())).then(|| dismiss_form(live, id, undo))}
         </article>
     }

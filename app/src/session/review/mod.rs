@@ -3,6 +3,7 @@
 
 mod diff;
 mod finding;
+mod proof;
 
 use leptos::prelude::*;
 use protocol::{Change, Finding, FindingStatus, Severity, UnreviewedFile, text::count};
@@ -57,13 +58,13 @@ fn report(live: LiveSession) -> AnyView {
     };
     let cards = move |is_minor: bool| {
         let matching = move || {
-            findings.get().into_iter().filter(move |finding| review::is_minor(finding) == is_minor)
+            findings.get().into_iter().filter(move |finding| review::is_folded(finding) == is_minor)
         };
         let key = |finding: &Finding| serde_json::to_string(finding).unwrap_or_default();
         view! { <For each=matching key=key children=move |finding| finding::card(live, review, finding) /> }
     };
     let minor = Memo::new(move |_| {
-        findings.read().iter().filter(|finding| review::is_minor(finding)).count() as u64
+        findings.read().iter().filter(|finding| review::is_folded(finding)).count() as u64
     });
     view! {
         <section class="review-report" id="findings" aria-label="Findings">

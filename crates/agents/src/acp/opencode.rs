@@ -204,6 +204,8 @@ fn config(
         "share": "disabled",
         "snapshot": false,
         "compaction": {"auto": false},
+        // A proof can take longer than the minute that OpenCode gives an MCP tool by default.
+        "experimental": {"mcp_timeout": 3_600_000},
         "permission": permission,
         "default_agent": "seat",
         "agent": {"seat": {"mode": "primary", "prompt": format!("{{file:{}}}", system.display())}, "title": {"disable": true}},

@@ -4,7 +4,7 @@
 use agents::{ReplyOutcome, TurnInput, TurnProgressUpdate, TurnReply};
 use modes::{StreamingAnswerFilter, TurnPromptMessage, TurnRequest};
 use protocol::{
-    Failure, SeatId, ToolUse, Truncation, Usage,
+    Failure, ReplyChunk, SeatId, ToolKind, ToolUse, Truncation, Usage,
     mode::{ExpectedReplyContent, TurnVisibility},
     text::clip,
 };
@@ -177,6 +177,14 @@ impl SessionDriver<'_> {
                     biased;
                     Some(signal) = received.recv() => {
                         deadlines.record_signal(Instant::now());
+                        if let TurnProgressUpdate::Chunk(ReplyChunk::Step { step }) = &signal
+                            && step.kind == ToolKind::Proof
+                        {
+                            match step.output {
+                                None => deadlines.pause(Instant::now()),
+                                Some(_) => deadlines.resume(Instant::now()),
+                            }
+                        }
                         if signal != TurnProgressUpdate::Alive {
                             login_lock.release();
                             self.answering.notify_waiters();
@@ -198,7 +206,7 @@ impl SessionDriver<'_> {
                         is_interrupted = true;
                         break self.interruption_failure().into();
                     }
-                    () = sleep_until(deadlines.next()) => break deadlines.failure(&request.seat.agent.backend).into(),
+                    () = sleep_until(deadlines.next()), if !deadlines.is_paused() => break deadlines.failure(&request.seat.agent.backend).into(),
                 }
             }
         };

@@ -37,8 +37,6 @@ impl SessionDriver<'_> {
         let (output, passed) = match self.log.interruption().run_until_cancelled_owned(run).await {
             None => return Ok(None),
             Some(Ok(outcome)) => outcome,
-            // The command ended its own shell, or broke a limit of the sandbox.
-            Some(Err(failure)) if failure.kind == FailureKind::Crashed => (failure.message, false),
             Some(Err(failure)) => return Ok(Some(SessionState::Failed { seat: None, failure })),
         };
         self.log

@@ -6,6 +6,7 @@ use agents::{LookUpTools, SeatSetup};
 use lookups::ToolSelection;
 use modes::{ContextAlreadySentToSeat, SeatTools, TurnRequest};
 use protocol::{Agent, Failure, FailureKind, ReplyChunk, SeatId};
+use review::FindOrCheckStep;
 use tokio::{
     sync::{OwnedSemaphorePermit, mpsc},
     time::timeout,
@@ -146,6 +147,12 @@ impl SessionDriver<'_> {
             files: transcript.has_searchable_files(),
             web_search: search.is_some() && !is_search_built_in,
             read_page: has_web || (writes_answer && !transcript.pages.is_empty()),
+            prove: transcript.spec.can_prove()
+                && !writes_answer
+                && matches!(
+                    FindOrCheckStep::of_round(request.round),
+                    FindOrCheckStep::Check { .. }
+                ),
         };
         let workspaces = self.workspaces.get().filter(|_| !writes_answer);
         let shell = workspaces.and_then(|workspaces| {
@@ -158,6 +165,9 @@ impl SessionDriver<'_> {
             max_look_ups: self.worker.host.config.limits.look_ups,
             workspace: shell.as_ref().map(|shell| shell.workspace.display().to_string()),
             readable: workspaces.map(|workspaces| workspaces.readable()).unwrap_or_default(),
+            packages: workspaces
+                .and_then(|it| Some(it.copies.as_ref()?.project.describe()))
+                .unwrap_or_default(),
         };
         let definitions = tools.definitions();
         let setup = SeatSetup {

@@ -9,16 +9,34 @@ pub(super) struct TurnDeadlines<'a> {
     limits: &'a ConfiguredLimits,
     started_at: Instant,
     last_signal_at: Instant,
+    /// The time since which the backend has been waiting for modelrunner, if it is.
+    paused_at: Option<Instant>,
 }
 
 impl<'a> TurnDeadlines<'a> {
     pub fn new(limits: &'a ConfiguredLimits, now: Instant) -> Self {
-        Self { limits, started_at: now, last_signal_at: now }
+        Self { limits, started_at: now, last_signal_at: now, paused_at: None }
     }
 
     /// Records that the backend has shown a sign of life, which restarts the limit on silence.
     pub fn record_signal(&mut self, now: Instant) {
         self.last_signal_at = now;
+    }
+
+    /// Stops both clocks while a proof runs, which has time limits of its own.
+    pub fn pause(&mut self, now: Instant) {
+        self.paused_at = Some(now);
+    }
+
+    pub fn resume(&mut self, now: Instant) {
+        if let Some(paused_at) = self.paused_at.take() {
+            self.started_at += now - paused_at;
+            self.last_signal_at = now;
+        }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused_at.is_some()
     }
 
     /// Returns the time at which the model call times out, unless the backend first shows another

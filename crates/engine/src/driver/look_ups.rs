@@ -3,7 +3,10 @@
 //! Each search and page is stored as soon as it arrives. If the turn is lost, its next attempt finds
 //! them in the log, and neither pays for them nor downloads them again.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use agents::{LookUpCall, Signals, ToolResult, TurnProgressUpdate};
 use lookups::{KnownAddresses, LookUp, ToolSelection};
@@ -48,6 +51,8 @@ pub(super) struct LookUpAllowance {
     pub result_bytes: usize,
     pub results: usize,
     pub refusals: usize,
+    /// The time that the seat's proofs have taken, which does not count against its turn.
+    pub proof_time: Duration,
 }
 
 impl SessionDriver<'_> {
@@ -84,7 +89,7 @@ impl SessionDriver<'_> {
                 else => std::future::pending().await,
             }
         }
-        let reason = self.reason_to_stop(request, allowance).unwrap_or_default();
+        let reason = self.reason_to_stop(request, allowance).unwrap_or("it had no more");
         let message =
             format!("The model went on asking for look-ups after it was told that {reason}.");
         Failure::new(FailureKind::Other, message)
@@ -100,7 +105,12 @@ impl SessionDriver<'_> {
     ) -> ToolResult {
         let show = |step| drop(signals.send(TurnProgressUpdate::Chunk(ReplyChunk::Step { step })));
         show(step.clone());
-        let outcome = match self.reason_to_stop(request, allowance) {
+        let started = Instant::now();
+        let is_proof = step.kind == ToolKind::Proof;
+        let max_proof_time = Duration::from_secs(self.worker.host.config.limits.turn_seconds);
+        let has_no_time = is_proof && allowance.proof_time >= max_proof_time;
+        let no_time = has_no_time.then_some("this turn has used all its time for proofs");
+        let outcome = match self.reason_to_stop(request, allowance).or(no_time) {
             Some(reason) => {
                 allowance.refusals += 1;
                 Err(format!(
@@ -120,6 +130,9 @@ impl SessionDriver<'_> {
                 async { self.look_up(request, look_up?, max_bytes).await }.await
             }
         };
+        if is_proof {
+            allowance.proof_time += started.elapsed();
+        }
         let failed = outcome.is_err();
         let mut output = outcome.unwrap_or_else(|error| error);
         allowance.bytes_left = allowance.bytes_left.saturating_sub(output.len());
@@ -187,6 +200,7 @@ impl SessionDriver<'_> {
             LookUp::ReadPage { url, offset } => {
                 lookups::page_portion(&*self.page(request, &url).await?, offset, max_bytes)
             }
+            LookUp::Prove { arguments } => Box::pin(self.prove(request, arguments)).await,
         }
     }
 

@@ -16,6 +16,7 @@ mod listener;
 mod log;
 mod login_gate;
 mod look_ups;
+mod proofs;
 mod retry;
 mod seats;
 mod summary;
@@ -61,6 +62,7 @@ struct SessionDriver<'a> {
 enum NextDriverStep {
     Speak(Vec<TurnRequest>),
     Check(String),
+    Retest(u32),
     Record(Event),
     Halt(SessionState),
 }
@@ -141,6 +143,7 @@ impl SessionDriver<'_> {
             match next {
                 NextDriverStep::Speak(requests) => failed = self.speak(&requests).await?,
                 NextDriverStep::Check(command) => failed = self.check(&command).await?,
+                NextDriverStep::Retest(finding) => failed = self.retest(finding).boxed().await?,
                 NextDriverStep::Record(event) => self.log.append(vec![event], &[]).await?,
                 NextDriverStep::Halt(state) => {
                     if self.halt(state, seq).await? {
@@ -204,6 +207,10 @@ impl SessionDriver<'_> {
             NextStep::Finish { .. } => {
                 return NextDriverStep::Check(check.cloned().unwrap_or_default());
             }
+            NextStep::Retest { .. } if transcript.state != SessionState::Running => {
+                return NextDriverStep::Record(Event::State { state: SessionState::Running });
+            }
+            NextStep::Retest { finding } => return NextDriverStep::Retest(finding),
             NextStep::Wait => return paused(Pause::Guidance),
             NextStep::Speak(_) if transcript.over_budget() => return paused(Pause::Budget),
             NextStep::Speak(requests) => requests,
@@ -256,10 +263,16 @@ impl SessionDriver<'_> {
     ) -> std::result::Result<Option<SessionState>, SessionLogWriteError> {
         let failed =
             |seat: Option<SeatId>, failure| Ok(Some(SessionState::Failed { seat, failure }));
-        match self.log.interruption().run_until_cancelled_owned(self.prepare_workspaces()).await {
-            Some(Err(failure)) => return failed(None, failure),
-            Some(Ok(_)) => {}
-            None => return Ok(None),
+        // A reply to a question about a review has no shell, so its project is not prepared.
+        let is_about_review = self.log.transcript().spec.change.is_some()
+            && requests.iter().all(TurnRequest::is_answer);
+        if !is_about_review {
+            let prepare = self.prepare_workspaces().boxed();
+            match self.log.interruption().run_until_cancelled_owned(prepare).await {
+                Some(Err(failure)) => return failed(None, failure),
+                Some(Ok(_)) => {}
+                None => return Ok(None),
+            }
         }
 
         let mut failures = Vec::new();

@@ -28,14 +28,16 @@ pub(super) struct SeatWorkspaces {
     confinement: Option<SandboxConfig>,
     folders: BTreeMap<String, TempFolder>,
     /// The copies of the repository, which a review uses in place of `folders`.
-    pub copies: RepositoryCopies,
+    pub copies: Option<RepositoryCopies>,
     /// The lock that keeps an older snapshot of a shared workspace from being stored after a newer
     /// one.
     saving: Mutex<()>,
 }
 
 impl SeatWorkspaces {
-    pub async fn prepare(worker: &Worker, transcript: &Transcript) -> Result<Self> {
+    async fn prepare(driver: &SessionDriver<'_>) -> Result<Self> {
+        let worker = driver.worker;
+        let transcript = &driver.log.transcript();
         let host = &worker.host;
         let spec = &transcript.spec;
         let Some(tools) = &spec.tools else { return Ok(Self::default()) };
@@ -50,6 +52,9 @@ impl SeatWorkspaces {
         let granted: Vec<PathBuf> = tools.read.iter().map(PathBuf::from).chain(folder).collect();
         let mut workspaces =
             Self { confinement: Some(host.confinement(granted).await?), ..Self::default() };
+        if spec.change.is_some() {
+            workspaces.copies = Some(driver.prepare_copies(tools).await?);
+        }
         for name in spec.seats.iter().filter_map(|seat| spec.workspace_of(seat)) {
             if let Entry::Vacant(vacant) = workspaces.folders.entry(name) {
                 let folder = restore_workspace(worker, transcript, vacant.key()).await?;
@@ -66,8 +71,9 @@ impl SeatWorkspaces {
         turn: u32,
     ) -> Option<ShellWorkspaceAndSandbox> {
         let tools = spec.tools.as_ref().filter(|_| !seat.without_tools)?;
+        let internet = tools.network == Network::Public;
         let workspace = if spec.change.is_some() {
-            self.confinement.as_ref().and(self.copies.folder_of(turn))?
+            return self.copies.as_ref()?.shell_of(turn, internet);
         } else if self.confinement.is_some() {
             self.folders.get(&spec.workspace_of(seat)?)?.path().to_owned()
         } else {
@@ -76,7 +82,7 @@ impl SeatWorkspaces {
         Some(ShellWorkspaceAndSandbox {
             workspace,
             confinement: self.confinement.clone(),
-            internet: tools.network == Network::Public,
+            internet,
         })
     }
 
@@ -110,9 +116,7 @@ async fn restore_workspace(
 
 impl SessionDriver<'_> {
     pub(super) async fn prepare_workspaces(&self) -> std::result::Result<&SeatWorkspaces, Failure> {
-        let prepare =
-            || async { SeatWorkspaces::prepare(self.worker, &self.log.transcript()).await };
-        let prepared = self.workspaces.get_or_try_init(prepare).await;
+        let prepared = self.workspaces.get_or_try_init(|| SeatWorkspaces::prepare(self)).await;
         prepared.map_err(|error| Failure::new(FailureKind::Setup, error.to_string()))
     }
 

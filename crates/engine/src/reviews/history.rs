@@ -179,7 +179,11 @@ pub(crate) async fn append_to_review(
     let changes_findings = |event: &Event| {
         matches!(
             event,
-            Event::Pooled { .. } | Event::TurnFinished { .. } | Event::SeatSkipped { .. }
+            Event::Pooled { .. }
+                | Event::TurnFinished { .. }
+                | Event::SeatSkipped { .. }
+                | Event::Proved { .. }
+                | Event::Retested { .. }
         )
     };
     let branch =

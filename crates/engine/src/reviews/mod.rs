@@ -128,8 +128,9 @@ impl SharedEngineState {
         &self,
         new: &mut ValidatedRequest,
         MaterialToReview { checkout, branch, focus, is_diff_only, reads_again }: MaterialToReview,
-    ) -> std::result::Result<(), InvalidInput> {
+    ) -> crate::Result<()> {
         let LocalChangeUpload {
+            local_root,
             mut files,
             unread,
             guidance,
@@ -172,7 +173,7 @@ impl SharedEngineState {
         // A change with no files is accepted if it names a branch, because that branch may have
         // earlier findings to check.
         if change.files.is_empty() && change.branch.is_none() {
-            return Err(nothing_to_review(&change));
+            return Err(nothing_to_review(&change).into());
         }
         change.settings_digest = self.settings_digest(&new.spec, &change, &focus);
         new.review_inputs =
@@ -183,6 +184,10 @@ impl SharedEngineState {
         // Seats read a copy that has no ignored files, and never the working folder itself.
         if let Some(tools) = &mut new.spec.tools {
             tools.folder = None;
+            if local_root.is_some() {
+                tools.granted_on = Some(self.id()?);
+                tools.packages_from = local_root;
+            }
         }
         Ok(())
     }

@@ -118,7 +118,14 @@ impl PullRequestApi for GitHub {
     async fn add_review(&self, review: NewReview<'_>) -> Result<()> {
         let comment = |InlineComment { anchor, body }: &InlineComment| {
             let side = if anchor.new_line.is_some() { "RIGHT" } else { "LEFT" };
-            json!({"path": anchor.path, "line": anchor.new_line.or(anchor.old_line), "side": side, "body": body})
+            let mut comment = json!({"path": anchor.path, "line": anchor.new_line.or(anchor.old_line), "side": side, "body": body});
+            if let Some(edit) =
+                anchor.suggestion.as_ref().filter(|edit| edit.line < edit.end_line())
+            {
+                comment["start_line"] = edit.line.into();
+                comment["start_side"] = side.into();
+            }
+            comment
         };
         let comments: Vec<Value> = review.comments.iter().map(comment).collect();
         let body = json!({"commit_id": review.commit, "event": "COMMENT", "body": review.opening, "comments": comments});

@@ -29,6 +29,8 @@ pub struct SeatTools {
     /// The folder in which the seat's shell starts, if the seat has a shell.
     pub workspace: Option<String>,
     pub readable: Vec<String>,
+    /// Sentences about the packages that are installed in a review's workspace.
+    pub packages: Vec<String>,
 }
 
 /// Builds the system prompt for the seat in `request`.
@@ -93,7 +95,7 @@ fn stance_instructions(spec: &SessionSpec) -> String {
 
 fn tool_instructions(
     spec: &SessionSpec,
-    SeatTools { search, pages, files, max_look_ups, workspace, readable }: &SeatTools,
+    SeatTools { search, pages, files, max_look_ups, workspace, readable, packages }: &SeatTools,
 ) -> String {
     let tools = [
         (*search, "web search"),
@@ -133,6 +135,7 @@ fn tool_instructions(
                  asked to change."
             ),
         });
+        sentences.extend(packages.iter().cloned());
         if !readable.is_empty() {
             sentences.push(format!("You can also read: {}.", readable.join(", ")));
         }

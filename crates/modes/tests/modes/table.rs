@@ -88,7 +88,7 @@ impl TestSession {
                     self.record(Event::State { state });
                     return order.join(" ");
                 }
-                NextStep::Wait => return order.join(" "),
+                NextStep::Wait | NextStep::Retest { .. } => return order.join(" "),
                 NextStep::Finish { ending, winner } => {
                     self.record(Event::State { state: SessionState::Completed { ending, winner } });
                     return order.join(" ");

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Agent, Budget, CheckedQuotation, Document, Failure, Finding, SavedPage, SeatId, SessionId,
-    SessionSpec, SessionState, Turn, Usage, Verdict, WebSearch, WorkspaceSnapshot, string_enum,
+    Agent, Budget, CheckedQuotation, Document, Failure, Finding, Proof, ProofState, SavedPage,
+    SeatId, SessionId, SessionSpec, SessionState, SetupStage, Turn, Usage, Verdict, WebSearch,
+    WorkspaceSnapshot, string_enum,
 };
 
 string_enum! {
@@ -151,6 +152,23 @@ pub enum Event {
         findings: Vec<Finding>,
         /// The number of findings that exceeded `limits.findings`, and are therefore not checked.
         left_out: u32,
+    },
+    /// The `command` that prepares a review's project for its tests has started or ended. `output` is
+    /// the end of what it printed, if it failed.
+    Setup {
+        command: String,
+        stage: SetupStage,
+        output: String,
+    },
+    /// A checker has proved a finding.
+    Proved {
+        finding: u32,
+        proof: Box<Proof>,
+    },
+    /// The proof of an earlier review's finding was run on this review's code.
+    Retested {
+        finding: u32,
+        proof: Box<Proof>,
     },
     /// A person dismissed a finding or, with `undo`, restored it.
     Dismissed {
@@ -301,6 +319,28 @@ impl Event {
             Self::ContextAdded { documents } if !documents.is_empty() => {
                 let names: Vec<&str> = documents.iter().map(Document::title).collect();
                 format!("Added to the context: {}.", crate::text::headline(&names.join(", "), 300))
+            }
+            Self::Setup { command, stage, output } => {
+                let command = crate::text::headline(command, 100);
+                match stage {
+                    SetupStage::Started => format!("Preparing the project: {command}"),
+                    SetupStage::Passed => return None,
+                    SetupStage::Failed => format!(
+                        "The project's tests may not run, because “{command}” failed: {}",
+                        crate::text::headline(output, usize::MAX)
+                    ),
+                }
+            }
+            Self::Proved { finding, .. } => {
+                format!("Finding {finding} is proved: its test fails, and passes with a patch.")
+            }
+            Self::Retested { finding, proof } => {
+                let outcome = match proof.state {
+                    ProofState::Passes => "now passes",
+                    ProofState::Proved | ProofState::StillFails => "still fails",
+                    ProofState::Broken | ProofState::NotRun => "no longer runs as it did",
+                };
+                format!("The test of finding {finding} {outcome}.")
             }
             Self::Dismissed { finding, undo: false, .. } => {
                 format!("Finding {finding} was dismissed.")

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{FindingReply, SeatId, prose::code, string_enum};
+use crate::{FindingReply, Proof, ProofState, SeatId, prose::code, string_enum};
 
 string_enum! {
     #[derive(Default, PartialOrd, Ord)]
@@ -109,6 +109,9 @@ pub struct Finding {
     pub checker: Option<SeatId>,
     /// The commands that were run in the turn that checked the finding.
     pub commands: Vec<String>,
+    /// The test and the patch that prove the finding. Absent if it rests on a model's word alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Box<Proof>>,
     /// The digest of the change against which the finding was last confirmed or refuted.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub checked_against: String,
@@ -203,6 +206,13 @@ impl Finding {
     /// location.
     pub fn place(&self) -> String {
         if self.unplaced { self.file.clone() } else { self.first_place().to_string() }
+    }
+
+    /// Whether the finding is confirmed, and its test failed when it was last run.
+    pub fn is_proved(&self) -> bool {
+        let stands = |state| !matches!(state, ProofState::Broken | ProofState::Passes);
+        self.status == FindingStatus::Confirmed
+            && self.proof.as_ref().is_some_and(|proof| stands(proof.state))
     }
 
     pub fn is_open(&self) -> bool {

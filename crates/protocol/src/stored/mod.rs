@@ -13,6 +13,7 @@ pub(crate) mod family;
 pub(crate) mod finding;
 pub(crate) mod id;
 pub(crate) mod names;
+pub(crate) mod proof;
 pub(crate) mod pull_request;
 pub(crate) mod snapshot;
 pub(crate) mod spec;

@@ -95,6 +95,10 @@ pub struct ToolGrant {
     /// The folder where the command was run. Seats can read it, or work in it if there is no
     /// sandbox.
     pub folder: Option<String>,
+    /// The working tree whose installed packages a review's seats may read. It counts only on the
+    /// installation that `granted_on` names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub packages_from: Option<String>,
     /// The id of the modelrunner installation whose user granted these paths from the command line.
     /// If this is absent, the paths are granted only as far as the operator of the machine that
     /// runs the session allows.
@@ -201,6 +205,11 @@ impl SessionSpec {
     /// has no web tools either.
     pub fn is_offline(&self) -> bool {
         self.tools.as_ref().is_some_and(|tools| tools.network == Network::None)
+    }
+
+    /// Whether the session is a review whose findings can be proved by running its code.
+    pub fn can_prove(&self) -> bool {
+        self.tools.is_some() && self.change.as_ref().is_some_and(|change| change.snapshot.is_some())
     }
 
     /// The name of the workspace that `seat` writes in, if its files are kept.

@@ -163,6 +163,8 @@ string_enum! {
         FileSearch = "grep",
         /// A listing of the session's files.
         Listing = "list",
+        /// An attempt to prove a finding.
+        Proof = "prove",
         /// An intermediate remark before the reply, such as "Let me check."
         Remark = "remark",
         #[serde(other)]

@@ -2,7 +2,8 @@
 //! one for each secret key in its change.
 
 use protocol::{
-    Change, Finding, FindingLocation, FindingStatus, LocationState, SessionSpec, Severity,
+    Change, Finding, FindingLocation, FindingStatus, LocationState, ProofState, SessionSpec,
+    Severity,
 };
 
 use super::{edits, pool::choose_checker};
@@ -73,6 +74,10 @@ fn carry_finding(
     let finding = Finding { new: false, part: 1, checker: None, ..finding };
     let mut finding = finding;
     finding.excerpt.clear();
+    finding.proof.take_if(|proof| matches!(proof.state, ProofState::Broken | ProofState::Passes));
+    if let Some(proof) = finding.proof.as_mut().filter(|it| it.checked_against != change.digest) {
+        proof.state = ProofState::NotRun;
+    }
     let is_in_change = |file: &str| change.paths().contains(file);
     let is_about_other_documents = change.is_whole_files()
         && !is_in_change(&finding.file)
@@ -119,6 +124,7 @@ fn carry_finding(
         finding.status = FindingStatus::Fixed;
         finding.evidence = evidence.to_owned();
         finding.commands.clear();
+        finding.proof = None;
         return Some(finding);
     }
     if places.iter().any(has_changed) {

@@ -77,6 +77,10 @@ pub(super) fn merge(finding: &mut Finding, other: &Finding) {
         let places = [finding.places.clone(), other.places.clone()].concat();
         set_places(finding, places);
     }
+    if other.is_proved() && !finding.is_proved() && finding.is_open() {
+        finding.proof.clone_from(&other.proof);
+        finding.status = FindingStatus::Confirmed;
+    }
     // A more severe duplicate report overrides the finding's severity, even if the seat that
     // checked the finding lowered it, because that seat has not considered this report.
     if other.severity > reported_severity(finding).max(finding.severity) {

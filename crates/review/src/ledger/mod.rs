@@ -2,8 +2,8 @@
 //!
 //! | A finding moves | Only when |
 //! |---|---|
-//! | to `confirmed` or `refuted` | a checker says so, with evidence |
-//! | to `fixed` | a checker says so of the new code, its file is deleted, or a key is gone |
+//! | to `confirmed` or `refuted` | a checker says so, with evidence. A proof also confirms it |
+//! | to `fixed` | a checker says so of the new code, its test passes, its file is deleted, or a key is gone |
 //! | to `dismissed` | a person dismisses it |
 //! | into another finding | a checker says that it is the same fault, or its place and its wording both match |
 //!
@@ -17,12 +17,13 @@ mod edits;
 mod pool;
 #[cfg(feature = "run")]
 mod posted;
+mod proofs;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::{
-    CheckResult, Event, Finding, FindingStatus, LocationState, SeatCheckOfFinding, SeatId,
-    ToolKind, Turn, text::headline,
+    CheckResult, Event, Finding, FindingStatus, LocationState, ProofState, SeatCheckOfFinding,
+    SeatId, ToolKind, ToolUse, Turn, text::abridge,
 };
 
 pub use self::edits::{dismiss, is_same_fault, restore};
@@ -37,6 +38,7 @@ pub use self::{
 use crate::{BorrowedReviewTranscript, FindOrCheckStep, session::reply_problem};
 
 const MAX_COMMANDS: usize = 10;
+const MAX_COMMAND_BYTES: usize = 2_000;
 
 /// The current state of a review's findings.
 #[derive(Debug, Default)]
@@ -137,6 +139,8 @@ impl FindingLedger {
             {
                 self.explain_unchecked(seat, part, &format!("Its check failed: {failure}"));
             }
+            Event::Proved { finding, proof } => self.apply_proof(*finding, proof),
+            Event::Retested { finding, proof } => self.apply_retest(*finding, proof),
             Event::Dismissed { finding, why, undo, repository } => match self.get_mut(*finding) {
                 Some(finding) if *undo => restore(finding),
                 Some(finding) => dismiss(finding, why, *repository),
@@ -189,7 +193,12 @@ impl FindingLedger {
         let digest = self.digest.clone();
         let Some(finding) = self.get_mut(check.finding) else { return };
         let was_confirmed = edits::undismissed_status(finding) == FindingStatus::Confirmed;
+        let has_failing_test = finding.proof.as_ref().is_some_and(|proof| {
+            matches!(proof.state, ProofState::Proved | ProofState::StillFails)
+        });
         let status = match check.result {
+            CheckResult::Fixed if has_failing_test => return,
+            CheckResult::Refuted if has_failing_test => FindingStatus::Refuted,
             CheckResult::Confirmed => FindingStatus::Confirmed,
             CheckResult::Fixed if !finding.new => FindingStatus::Fixed,
             // An earlier review confirmed the fault, so this change must have fixed it, unless a
@@ -201,13 +210,16 @@ impl FindingLedger {
             _ if was_confirmed => return,
             _ => FindingStatus::Unverified,
         };
+        // A checker that closes a finding has found that its test no longer shows a fault.
+        if status != FindingStatus::Confirmed || !finding.is_proved() {
+            finding.proof = None;
+        }
         if status == FindingStatus::Fixed && keep_unfixed_places(finding, &check.evidence) {
             return;
         }
 
         let commands = turn.steps.iter().filter(|step| step.kind == ToolKind::Command);
-        finding.commands =
-            commands.take(MAX_COMMANDS).map(|step| headline(&step.input, 200)).collect();
+        finding.commands = commands.take(MAX_COMMANDS).map(shown_command).collect();
         finding.evidence.clone_from(&check.evidence);
         finding.checked_against = digest;
         edits::set_undismissed_status(finding, status);
@@ -238,6 +250,7 @@ impl FindingLedger {
             FindingStatus::Confirmed | FindingStatus::Unverified => {
                 !original.found_by_code || edits::overlaps(finding, original)
             }
+            FindingStatus::Refuted if finding.is_proved() => false,
             FindingStatus::Refuted => is_covered || duplicate.were_checked_together,
             FindingStatus::Dismissed => is_covered,
             FindingStatus::Fixed => false,
@@ -262,6 +275,11 @@ impl FindingLedger {
             edits::merge(original, &finding);
         }
     }
+}
+
+fn shown_command(step: &ToolUse) -> String {
+    let command = abridge(step.input.trim(), MAX_COMMAND_BYTES);
+    if step.failed { format!("{command}\n# That failed.") } else { command }
 }
 
 /// Removes the locations that a reported fix covers, and returns whether any remain. If none

@@ -53,7 +53,9 @@ pub fn add_report(posted: &mut Finding, report: &Finding) {
     if !report.is_open() {
         return;
     }
-    edits::merge(posted, report);
+    // Two faults on one line are shown as one, but the test of one says nothing about the other.
+    let proof = report.proof.clone().filter(|_| edits::has_same_wording(posted, report));
+    edits::merge(posted, &Finding { proof, ..report.clone() });
     let is_withdrawn = posted.status == FindingStatus::Refuted && !posted.replies.is_empty();
     if report.status != FindingStatus::Confirmed
         || posted.status == FindingStatus::Dismissed

@@ -7,7 +7,7 @@ use protocol::{
     text::{clip, headline, list},
 };
 
-use super::{ReviewResults, is_minor};
+use super::{ProofBlock, ReviewResults, is_folded, proof_blocks, proof_summary};
 
 /// Returns a finding's severity as a label, such as `high` or `low, reported as high`.
 pub fn severity_label(finding: &Finding) -> String {
@@ -61,8 +61,11 @@ impl ReviewResults {
         let leading = |status, unplaced| {
             let own =
                 self.all_findings().filter(|it| it.status == status && it.unplaced == unplaced);
-            own.filter(|it| !is_minor(it)).map(|it| self.finding_in_full(it)).collect::<Vec<_>>()
+            let own = own.filter(|it| !is_folded(it) && !it.is_proved());
+            own.map(|it| self.finding_in_full(it)).collect::<Vec<_>>()
         };
+        let proved = self.all_findings().filter(|it| it.is_proved());
+        section("Proved", proved.map(|it| self.finding_in_full(it)).collect(), "\n\n");
         section("Confirmed", leading(FindingStatus::Confirmed, false), "\n\n");
         section("Unverified", leading(FindingStatus::Unverified, false), "\n\n");
         let unplaced =
@@ -76,7 +79,7 @@ impl ReviewResults {
         section("Not read", self.unread_markdown(), "\n");
         section(
             "Minor",
-            self.all_findings().filter(|it| is_minor(it)).map(finding_in_brief).collect(),
+            self.all_findings().filter(|it| is_folded(it)).map(finding_in_brief).collect(),
             "\n",
         );
         for (heading, status) in [
@@ -144,6 +147,14 @@ impl ReviewResults {
         if let Some(checker) = finding.checker.as_ref().filter(|_| is_checked) {
             parts.push(format!("checked by {}", self.name_of(checker)));
         }
+        if finding.status == FindingStatus::Confirmed
+            && !finding.found_by_code
+            && !finding.is_proved()
+        {
+            let basis =
+                if finding.commands.is_empty() { "only read" } else { "on its checker's word" };
+            parts.push(format!("{basis}, not proved"));
+        }
         if finding.pre_existing {
             parts.push("there before this change".to_owned());
         }
@@ -169,9 +180,14 @@ impl ReviewResults {
                 format!("**{label}:** {text}")
             });
         }
-        if !finding.commands.is_empty() {
-            let commands: Vec<String> = finding.commands.iter().map(|it| code(it)).collect();
-            parts.push(format!("**The checker ran:** {}", commands.join(", ")));
+        if let Some(proof) = &finding.proof {
+            parts.push(format!("**Proof:** {}", proof_summary(proof)));
+            for ProofBlock { label, text, .. } in proof_blocks(proof) {
+                parts.push(format!("{}:\n{}", headline(&label, 300), code(&format!("{text}\n"))));
+            }
+        } else if !finding.commands.is_empty() {
+            let commands = code(&format!("{}\n", finding.commands.join("\n")));
+            parts.push(format!("**The checker ran:**\n{commands}"));
         }
         parts.join("\n\n")
     }

@@ -2,6 +2,7 @@
 //! passes a gate, which is the severity threshold set with `--fail-on`.
 
 mod markdown;
+mod proof;
 #[cfg(feature = "run")]
 mod sarif;
 
@@ -11,13 +12,17 @@ use std::{
 };
 
 use protocol::{
-    Change, Event, Finding, FindingStatus, SeatId, SessionState, Severity, UnreviewedFile,
+    Change, Event, Finding, FindingStatus, SeatId, SessionState, SetupStage, Severity,
+    UnreviewedFile,
     text::{abridge, count, list},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub use self::markdown::{details, severity_label};
+pub use self::{
+    markdown::{details, severity_label},
+    proof::{ProofBlock, proof_blocks, proof_summary},
+};
 use crate::{BorrowedReviewTranscript, FindOrCheckStep, FindingLedger};
 
 const MAX_REMARK_BYTES: usize = 2_000;
@@ -25,8 +30,8 @@ const MAX_REMARK_BYTES: usize = 2_000;
 /// The current results of a review, from which every report format is rendered.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReviewResults {
-    /// The findings that have a location, with confirmed ones first and the most severe first
-    /// within each status.
+    /// The findings that have a location: proved ones first, then the other confirmed ones, and the
+    /// most severe first within each group.
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines were not found.
     pub set_aside: Vec<Finding>,
@@ -69,8 +74,8 @@ pub enum MergeGateOutcome {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ReviewReport {
-    /// The findings that have a location, with confirmed ones first and the most severe first
-    /// within each status.
+    /// The findings that have a location: proved ones first, then the other confirmed ones, and the
+    /// most severe first within each group.
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines were not found.
     pub set_aside: Vec<Finding>,
@@ -108,7 +113,12 @@ impl From<ReviewResults> for ReviewReport {
     }
 }
 
-/// Whether `finding` is open but unimportant enough to be listed briefly, after the main findings.
+/// Whether a report lists `finding` briefly, after the main findings.
+pub fn is_folded(finding: &Finding) -> bool {
+    is_minor(finding) && !finding.is_proved()
+}
+
+/// Whether `finding` is open, but one that a careful author could leave.
 pub fn is_minor(finding: &Finding) -> bool {
     finding.is_open()
         && (finding.severity == Severity::Low
@@ -120,7 +130,9 @@ impl ReviewResults {
         let BorrowedReviewTranscript { spec, change, .. } = session;
         let ledger = FindingLedger::of(session);
         let mut all = ledger.findings().to_vec();
-        all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
+        all.sort_by_key(|it| {
+            (it.status, !it.is_proved(), is_minor(it), Reverse(it.severity), it.id)
+        });
         let (set_aside, findings) = all.into_iter().partition(|finding| finding.unplaced);
         let mut review = Self {
             findings,
@@ -185,11 +197,15 @@ impl ReviewResults {
         others.retain(|(number, _)| *number > 0);
         let others: Vec<String> =
             others.iter().map(|(number, what)| format!("{number} {what}")).collect();
-        confirmed += &match (minor.count(), others.join(", ").as_str()) {
-            (0, "") => String::new(),
-            (0, others) => format!(" ({others})"),
-            (minor, "") => format!(" ({minor} of them minor)"),
-            (minor, others) => format!(" ({minor} of them minor; also {others})"),
+        let proved = self.findings.iter().filter(|it| it.is_proved()).count();
+        let kinds = [(proved, "proved"), (minor.count(), "minor")];
+        let kinds = kinds.iter().filter(|(number, _)| *number > 0);
+        let kinds: Vec<String> =
+            kinds.map(|(number, kind)| format!("{number} of them {kind}")).collect();
+        confirmed += &match (kinds.join(", ").as_str(), others.join(", ").as_str()) {
+            ("", "") => String::new(),
+            (only, "") | ("", only) => format!(" ({only})"),
+            (kinds, others) => format!(" ({kinds}; also {others})"),
         };
 
         if !self.unfinished.is_empty() {
@@ -226,6 +242,12 @@ impl ReviewResults {
             ));
         }
         self.notes.extend(change.notes.clone());
+        let mut events = session.entries.iter().map(|entry| &entry.event);
+        if let Some(event @ Event::Setup { stage: SetupStage::Failed, .. }) =
+            events.rfind(|event| matches!(event, Event::Setup { .. }))
+        {
+            self.notes.extend(event.remark(SeatId::to_string));
+        }
         let without_tools: BTreeSet<String> = session
             .turns()
             .filter(|turn| turn.tools_refused)

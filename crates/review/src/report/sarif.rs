@@ -1,10 +1,10 @@
 //! Exports a review as SARIF 2.1.0, which code hosts display on the lines of a change.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use protocol::{Finding, FindingLocation, FindingStatus, Severity};
+use protocol::{Finding, FindingLocation, FindingStatus, LineEdit, Proof, Severity};
 use serde_json::{Value, json};
 
-use super::{ReviewResults, details, severity_label};
+use super::{ReviewResults, details, proof_blocks, proof_summary, severity_label};
 
 const ESCAPED_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'/');
@@ -65,6 +65,13 @@ fn result(finding: &Finding) -> Value {
     for (label, detail) in details(finding) {
         text += &format!("\n\n{label}: {detail}");
     }
+    if let Some(proof) = &finding.proof {
+        text += &format!("\n\nProof: {}", proof_summary(proof));
+        for block in proof_blocks(proof) {
+            text += &format!("\n\n{}:\n{}", block.label, block.text);
+        }
+    }
+    let working = finding.proof.as_deref().filter(|proof| proof.has_working_patch());
     let first = match finding.first_place() {
         FindingLocation { file, .. } if finding.unplaced => {
             FindingLocation { file, ..FindingLocation::default() }
@@ -77,6 +84,7 @@ fn result(finding: &Finding) -> Value {
         "message": message(&text),
         "locations": [location(&first)],
         "relatedLocations": finding.places.iter().skip(1).map(location).collect::<Value>(),
+        "fixes": working.into_iter().filter(|proof| !proof.edits.is_empty()).map(fix).collect::<Value>(),
         "partialFingerprints": {
             "modelrunnerLines/v1": finding.fingerprint,
             "primaryLocationLineHash": format!("{}:1", finding.fingerprint),
@@ -87,8 +95,34 @@ fn result(finding: &Finding) -> Value {
             "status": finding.status,
             "severity": finding.severity,
             "foundBy": finding.found_by,
+            "proved": finding.is_proved(),
         },
     })
+}
+
+fn fix(proof: &Proof) -> Value {
+    let replacement = |edit: &LineEdit| {
+        let edit = edit.trimmed();
+        // A region leaves out its last line break, unless it ends at the start of the next line.
+        let region = if edit.old.ends_with('\n') {
+            json!({"startLine": edit.line, "startColumn": 1, "endLine": edit.end_line().saturating_add(1), "endColumn": 1})
+        } else {
+            json!({"startLine": edit.line, "endLine": edit.end_line()})
+        };
+        json!({"deletedRegion": region, "insertedContent": {"text": edit.new}})
+    };
+    let change = |edits: &[LineEdit]| {
+        let replacements: Value = edits.iter().map(replacement).collect();
+        json!({"artifactLocation": artifact(&edits[0].file), "replacements": replacements})
+    };
+    let changes: Value =
+        proof.edits.chunk_by(|one, next| one.file == next.file).map(change).collect();
+    json!({"description": message(&proof_summary(proof)), "artifactChanges": changes})
+}
+
+fn artifact(file: &str) -> Value {
+    let file = if file.is_empty() { "." } else { file.trim_start_matches('/') };
+    json!({"uri": utf8_percent_encode(file, ESCAPED_IN_PATH).to_string()})
 }
 
 /// Returns the SARIF location of `place`. A code host annotates lines of the new file, so removed
@@ -100,9 +134,7 @@ fn location(place: &FindingLocation) -> Value {
         let end = place.end_line.max(place.line);
         json!({"startLine": place.line, "endLine": end, "snippet": {"text": place.quote}})
     };
-    let file = if place.file.is_empty() { "." } else { place.file.trim_start_matches('/') };
-    let uri = utf8_percent_encode(file, ESCAPED_IN_PATH).to_string();
-    json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}})
+    json!({"physicalLocation": {"artifactLocation": artifact(&place.file), "region": region}})
 }
 
 fn notification(level: &str, text: &str) -> Value {

@@ -210,6 +210,24 @@ impl LocalChange {
     }
 }
 
+/// Returns the files that seats with a shell would get of the working tree at `root`, with their contents.
+pub fn files_of_working_tree(
+    root: &Path,
+    limits: &ConfiguredLimits,
+) -> Result<Vec<protocol::SnapshotFile>, InvalidInput> {
+    let scope = SnapshotScope::Everything;
+    let snapshot = TemporaryGitRepository::take(
+        &GitRepository::find(root)?,
+        &GitChangeSelection::Uncommitted,
+        true,
+        limits,
+    )?;
+    let (mut files, _) = snapshot.list_files(&BTreeSet::new(), |_| false, scope, limits)?;
+    let all = Vec::from_iter(0..files.len());
+    snapshot.add_contents(&mut files, &all, scope)?;
+    Ok(files)
+}
+
 /// Captures the state of the repository that goes with `source`, if the review needs one.
 fn take_snapshot(
     repository: &GitRepository,

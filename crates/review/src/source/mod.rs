@@ -18,7 +18,7 @@ pub use self::{
     git::{
         GitChangeSelection, GitRepository, MAX_PATH_BYTES, SnapshotScope, TemporaryGitRepository,
     },
-    local::{ChangeSource, LocalChange, ReviewScope},
+    local::{ChangeSource, LocalChange, ReviewScope, files_of_working_tree},
     parts::split,
     patch::add_patch,
     selection::FileSelection,

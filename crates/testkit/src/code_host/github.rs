@@ -74,9 +74,16 @@ fn add_review(request: &mut ApiRequest) -> Response {
     let is_in_diff = |comment: &Value| {
         let lines =
             git::diff_lines(&request.host.repository, commit, comment["path"].as_str().unwrap());
-        lines.iter().any(|(old, new)| {
-            *if comment["side"] == "LEFT" { old } else { new } == comment["line"].as_u64()
-        })
+        let last = comment["line"].as_u64().unwrap();
+        let first = comment["start_line"].as_u64();
+        let is_range =
+            first.is_none_or(|first| first < last && comment["start_side"] == comment["side"]);
+        let is_shown = |line| {
+            lines
+                .iter()
+                .any(|(old, new)| *if comment["side"] == "LEFT" { old } else { new } == Some(line))
+        };
+        is_range && (first.unwrap_or(last)..=last).all(is_shown)
     };
     if !comments.iter().all(is_in_diff) {
         return error(422, "Line could not be resolved");

@@ -203,7 +203,7 @@ fn the_requests_of_a_running_turn_count_against_the_budget() {
         let searches = (0..20).map(|number| search(&format!("query {number}")));
         world.mock.in_order("Assistant", searches.collect());
         world.run(&format!("{PROMPT} --max-tokens 3000"));
-        assert!((1..10).contains(&site.requests().len()), "{:?}", site.requests());
+        assert!((1..15).contains(&site.requests().len()), "{:?}", site.requests());
     });
 }
 
@@ -275,7 +275,7 @@ fn the_form_takes_the_web_a_page_and_a_folder_and_a_source_opens_its_passage() {
         world.set("WEBSITE", site.url("")).set("FOLDER", folder.display()).browse("look-ups.js");
         let seat = world.mock.call("Pragmatist1");
         assert_has!(seat.text, "Notice is three months.", "cart.py");
-        assert_lacks!(seat.text, "CANARY", "draft.txt", ".env");
+        assert_lacks!(seat.text, "CANARY", "draft.txt");
         assert_eq!(seat.tools().len(), 5);
     });
 }

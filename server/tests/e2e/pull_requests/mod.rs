@@ -4,6 +4,7 @@ mod failures;
 mod gitea;
 mod jobs;
 mod life_cycle;
+mod proofs;
 mod server;
 
 use std::sync::atomic::{AtomicU32, Ordering};

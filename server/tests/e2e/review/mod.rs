@@ -5,6 +5,8 @@ mod gate;
 mod history;
 mod interfaces;
 mod ledger;
+mod projects;
+mod proofs;
 mod reading;
 mod recipes;
 mod tools;

@@ -54,7 +54,11 @@ impl ModeRules for ReviewMode {
         let cue =
             transcript.as_review().map(|session| prompts::cue(&session, &request.seat.id, stage));
         SeatPrompt {
-            instructions: prompts::instructions(stage, transcript.has_searchable_files()),
+            instructions: prompts::instructions(
+                &transcript.spec,
+                stage,
+                transcript.has_searchable_files(),
+            ),
             cue: cue.unwrap_or_default(),
         }
     }
@@ -70,6 +74,7 @@ pub(crate) fn next(session: &BorrowedReviewTranscript) -> NextStep {
     match steps::next(session) {
         NextReviewStep::Ask(calls) => NextStep::Speak(calls.into_iter().map(request).collect()),
         NextReviewStep::Pool { .. } => NextStep::Conclude,
+        NextReviewStep::Retest { finding } => NextStep::Retest { finding },
         NextReviewStep::Halt(state) => NextStep::Halt(state),
         NextReviewStep::Finish => NextStep::Finish { ending: Ending::Rounds, winner: None },
     }

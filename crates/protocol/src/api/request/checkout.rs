@@ -33,6 +33,10 @@ pub struct LocalChangeUpload {
     pub superseded: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequestUpload>,
+    /// The root of the user's working tree. It is never sent or received, so no client can name a
+    /// folder on a server.
+    #[serde(skip)]
+    pub local_root: Option<String>,
 }
 
 /// The pull request that a change was read from, with what has been posted and answered on it.

@@ -223,6 +223,7 @@ impl Request {
             network: self.network.or(self.pr.as_ref().map(|_| Network::None)).unwrap_or_default(),
             read: self.read.clone(),
             folder: None,
+            packages_from: None,
             granted_on: None,
         }))
     }
