@@ -4,7 +4,7 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/modelrunner
 export PATH := $(PATH):$(CACHE)/bin
 
-.PHONY: run build test check lint dist check-dist bench fuzz fuzz-api faults screenshot manual
+.PHONY: run build test test-browsers check lint dist check-dist bench fuzz fuzz-api faults screenshot manual
 
 run: build
 	@scripts/deps.sh postgres bubblewrap
@@ -20,6 +20,11 @@ RUST_TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test:
 	@scripts/deps.sh compiler wasm postgres bubblewrap test-tools npm code-hosts
 	RUST_TEST_THREADS=$(RUST_TEST_THREADS) cargo test --locked --release --workspace --no-fail-fast -- --include-ignored
+
+# The main journey in Debian's Firefox and WebKitGTK.
+test-browsers: build
+	@scripts/deps.sh postgres npm other-browsers
+	xvfb-run --auto-servernum --server-args='-screen 0 1280x1024x24' node tests/browser/other-browsers.js $(CURDIR)/target/release/modelrunner
 
 # The unit tests, which need no database, browser or agent CLI.
 check:

@@ -172,6 +172,14 @@ need_browser() {
   from_system chromium-headless-shell - - - || program chromium chromium chromium chromium - -
 }
 
+need_other_browsers() {
+  program firefox-esr firefox-esr - - - -
+  program geckodriver - - geckodriver - geckodriver
+  program WebKitWebDriver webkit2gtk-driver - - - -
+  program xvfb-run xvfb - - - -
+  program xauth xauth - - - -
+}
+
 need_linters() {
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   program shellcheck shellcheck ShellCheck shellcheck shellcheck shellcheck

@@ -6,9 +6,9 @@ use protocol::{ActiveSession, QueueOverview, SessionState, WorkerStatus, text::c
 
 use crate::{
     IntoErasedView,
-    page::{FormError, PageError, polled_signal, reload},
+    form::{Form, FormState},
+    page::{PageError, polled_signal, reload},
     parts::{MessageText, SessionRow},
-    sending::ServerForm,
     session::SteerSession,
     visitor::visitor,
 };
@@ -20,8 +20,6 @@ pub(crate) async fn load() -> Result<QueueOverview, PageError> {
 
 pub(crate) fn view(initial: QueueOverview) -> AnyView {
     let activity = polled_signal(initial, load);
-    let action = crate::sending::action::<SteerSession>();
-    Effect::watch(move || action.version().get(), move |_, _, _| reload(activity, load()), false);
     let content = move || {
         let QueueOverview { sessions, running_unseen, workers } = activity.get();
         let (running, waiting) = sessions
@@ -31,12 +29,12 @@ pub(crate) fn view(initial: QueueOverview) -> AnyView {
             format!("Colleagues have {} running.", count(running_unseen.into(), "private session"))
         });
         view! {
-            <SessionGroup heading="Running" sessions=running empty="Nothing is running." hidden_note action />
-            <SessionGroup heading="Waiting" sessions=waiting empty="Nothing is waiting." hidden_note=None action />
+            <SessionGroup heading="Running" sessions=running empty="Nothing is running." hidden_note activity />
+            <SessionGroup heading="Waiting" sessions=waiting empty="Nothing is waiting." hidden_note=None activity />
             <Workers workers />
         }
     };
-    view! { <h1>"Activity"</h1> <FormError outcome=action.value() /> {content} }.erased()
+    view! { <h1>"Activity"</h1> {content} }.erased()
 }
 
 #[component]
@@ -45,7 +43,7 @@ fn SessionGroup(
     sessions: Vec<ActiveSession>,
     empty: &'static str,
     hidden_note: Option<String>,
-    action: ServerAction<SteerSession>,
+    activity: RwSignal<QueueOverview>,
 ) -> impl IntoView {
     let remark = hidden_note.or(sessions.is_empty().then(|| empty.to_owned()));
     let visitor = visitor();
@@ -58,10 +56,10 @@ fn SessionGroup(
         .then(|| session.id.to_string());
         view! {
             <SessionRow session why>{id.map(|id| view! {
-                <ServerForm action>
+                <Form state={FormState::function::<SteerSession>(move |()| reload(activity, load()))}>
                     <input type="hidden" name="form[id]" value=id />
                     <button class="button" name="form[action]" value="dequeue">"Take it off the queue"</button>
-                </ServerForm>
+                </Form>
             })}</SessionRow>
         }
     };

@@ -12,9 +12,9 @@ use protocol::{
 
 use crate::{
     IntoErasedView,
-    page::{FormError, PageError},
+    form::{Confirm, Form, FormState},
+    page::PageError,
     parts::{SessionRow, as_choice, options},
-    sending::ServerForm,
     session::ManageSession,
     visitor::visitor,
 };
@@ -70,14 +70,16 @@ async fn load(query: &str) -> Result<SessionSearchPageData, PageError> {
     // "Empty the trash" removes only the listed sessions, so the trash uses the largest page size.
     filter.limit =
         filter.limit.or((filter.trash == Some(true)).then_some(SessionFilter::MAX_LIMIT));
+    let utc_offset = filter.utc_offset.or(visitor().utc_offset);
     Ok(SessionSearchPageData {
-        page: engine.archive().list(&filter).await?,
+        page: engine.archive().list(&SessionFilter { utc_offset, ..filter.clone() }).await?,
         deleted: notices("deleted=").map(str::to_owned),
         removed: notices("removed=").and_then(|number| number.parse().ok()),
         due: engine
             .archive()
             .list(&SessionFilter {
                 due: Some(true),
+                utc_offset,
                 limit: Some(SessionFilter::MAX_LIMIT),
                 ..SessionFilter::default()
             })
@@ -93,16 +95,15 @@ async fn load(query: &str) -> Result<SessionSearchPageData, PageError> {
 
 pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
     let archive = load(&query).await?;
-    let action = ServerAction::<ManageSession>::new();
     let in_trash = archive.filter.trash == Some(true);
     let heading = if in_trash { "Trash" } else { "Archive" };
     let undo = archive.deleted.clone().map(|id| {
         view! {
-            <ServerForm action attr:class="callout offer">
+            <Form state=manage() class="callout offer">
                 <span role="status">"The session is in the trash."</span>
                 <input type="hidden" name="form[id]" value=id />
                 <button class="button" name="form[action]" value="undo">"Undo"</button>
-            </ServerForm>
+            </Form>
         }
     });
     let (link_label, address) = if in_trash {
@@ -122,11 +123,14 @@ pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
             <p class="callout offer"><span>"Did it turn out right?"</span> <a href=crate::link("/archive?due=true")>{format!("{} to look at again", count(archive.due as u64, "decision"))}</a></p>
         })}
         {archive.removed.map(|removed| view! { <p class="callout good" role="status">{format!("Removed {} for good.", count(removed, "session"))}</p> })}
-        <FormError outcome=action.value() />
         {(!in_trash).then(|| filters(&archive))}
-        {results(archive, action)}
+        {results(archive)}
     }
     .erased())
+}
+
+fn manage() -> FormState {
+    FormState::function::<ManageSession>(drop)
 }
 
 fn filters(
@@ -187,10 +191,7 @@ fn filters(
     .erased()
 }
 
-fn results(
-    SessionSearchPageData { filter, page, .. }: SessionSearchPageData,
-    action: ServerAction<ManageSession>,
-) -> AnyView {
+fn results(SessionSearchPageData { filter, page, .. }: SessionSearchPageData) -> AnyView {
     let in_trash = filter.trash == Some(true);
     if page.sessions.is_empty() && page.next_cursor.is_none() {
         let (heading, hint) = if in_trash {
@@ -210,16 +211,17 @@ fn results(
         let id = session.id.to_string();
         let restore = move || {
             in_trash.then(|| view! {
-            <ServerForm action>
+            <Form state=manage()>
                 <input type="hidden" name="form[id]" value=id />
                 <button class="button" name="form[action]" value="restore">"Restore"</button>
-            </ServerForm>
+            </Form>
         })
         };
         view! { <SessionRow session matches>{restore()}</SessionRow> }
     };
     let listed: Vec<String> =
         page.sessions.iter().map(|found| found.session.id.to_string()).collect();
+    let titles: Vec<String> = page.sessions.iter().map(|found| found.session.heading()).collect();
     let session_count = count(listed.len() as u64, "session");
     let next_address = page.next_cursor.map(|cursor| {
         crate::link(format!(
@@ -237,14 +239,11 @@ fn results(
         {unfinished.map(|text| view! { <p role="status">{text}</p> })}
         {next_address.map(|address| view! { <p><a class="button" href=address>{next_label}</a></p> })}
         {in_trash.then(|| view! {
-            <details class="danger">
-                <summary>"Empty the trash"</summary>
-                <ServerForm action>
-                    <input type="hidden" name="form[text]" value=listed.join(",") />
-                    <p>"This removes what is listed above, with its turns, files and comments. It cannot be undone."</p>
-                    <button class="button bad" name="form[action]" value="empty_trash">{format!("Remove {session_count} for good")}</button>
-                </ServerForm>
-            </details>
+            <Form state=manage() class="danger">
+                <Confirm summary="Empty the trash" button=format!("Remove {session_count} for good") name="form[action]" value="empty_trash" listed=("form[text]", listed.join(","))>
+                    {titles.into_iter().map(|title| view! { <li dir="auto">{title}</li> }).collect_view()}
+                </Confirm>
+            </Form>
         })}
     }
     .erased()

@@ -26,6 +26,33 @@ pub fn find(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()??.dyn_into().ok()
 }
 
+/// Expands every collapsed `<details>` that contains `element`.
+pub fn open_sections_around(element: &Element) {
+    while let Ok(Some(section)) = element.closest("details:not([open])") {
+        drop(section.set_attribute("open", ""));
+    }
+}
+
+/// Returns the name of the signed-in account, or an empty string.
+pub fn account() -> String {
+    find(".masthead")
+        .and_then(|masthead| masthead.get_attribute("data-account"))
+        .unwrap_or_default()
+}
+
+/// Returns the storage that lasts as long as this tab does. It is emptied when another account
+/// uses the tab, so that nobody is shown a colleague's draft.
+pub fn tab_storage() -> Option<web_sys::Storage> {
+    const OWNER: &str = "account";
+
+    let storage = window().session_storage().ok()??;
+    if storage.get_item(OWNER).ok()? != Some(account()) {
+        storage.clear().ok()?;
+        storage.set_item(OWNER, &account()).ok()?;
+    }
+    Some(storage)
+}
+
 pub fn has_property(target: &JsValue, name: &str) -> bool {
     js_sys::Reflect::has(target, &name.into()).unwrap_or(false)
 }
@@ -85,27 +112,35 @@ pub async fn post(address: &str, body: &JsValue) -> Option<(u16, String)> {
     Some((response.status(), JsFuture::from(response.text().ok()?).await.ok()?.as_string()?))
 }
 
-/// Puts `text` on the clipboard, and briefly marks `button` to confirm the copy.
-pub fn copy(button: Element, text: &str) -> Option<()> {
+/// Copies `text` by selecting it, which also works on a page that is not served over TLS.
+fn copy_by_selection(button: &Element, text: &str) -> Option<bool> {
+    let target: web_sys::HtmlTextAreaElement =
+        document().create_element("textarea").ok()?.unchecked_into();
+    target.set_value(text);
+    button.after_with_node_1(&target).ok()?;
+    target.select();
+    let is_copied = document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy");
+    target.remove();
+    drop(button.unchecked_ref::<HtmlElement>().focus());
+    is_copied.ok()
+}
+
+/// Puts `text` on the clipboard, and briefly marks `button` to say whether that worked.
+pub fn copy(button: Element, text: &str) {
     let navigator = window().navigator();
-    if has_property(&navigator, "clipboard") {
-        drop(navigator.clipboard().write_text(text));
-    } else {
-        // A page that is not served over TLS has no clipboard API, and can copy only selected text.
-        let target: web_sys::HtmlTextAreaElement =
-            document().create_element("textarea").ok()?.unchecked_into();
-        target.set_value(text);
-        button.after_with_node_1(&target).ok()?;
-        target.select();
-        drop(document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy"));
-        target.remove();
-    }
-    button.set_attribute("data-copied", "").ok()?;
-    set_timeout(
-        move || drop(button.remove_attribute("data-copied")),
-        std::time::Duration::from_secs(2),
-    );
-    Some(())
+    let written = has_property(&navigator, "clipboard")
+        .then(|| JsFuture::from(navigator.clipboard().write_text(text)));
+    let text = text.to_owned();
+    leptos::task::spawn_local(async move {
+        let is_written = match written {
+            Some(written) => written.await.is_ok(),
+            None => false,
+        };
+        let is_copied = is_written || copy_by_selection(&button, &text) == Some(true);
+        let mark = if is_copied { "data-copied" } else { "data-not-copied" };
+        drop(button.set_attribute(mark, ""));
+        set_timeout(move || drop(button.remove_attribute(mark)), std::time::Duration::from_secs(3));
+    });
 }
 
 /// Sends a GET request and returns the response's body, or `None` if the request did not succeed.
@@ -115,7 +150,7 @@ pub async fn get(address: &str) -> Option<String> {
     JsFuture::from(response.text().ok().filter(|_| response.ok())?).await.ok()?.as_string()
 }
 
-/// Calls `callback` with each new `value` that stays unchanged for 250 ms, as when the user pauses
+/// Calls `callback` with each `value` that stays unchanged for 250 ms, as when the user pauses
 /// while typing.
 pub fn debounce<T, F>(value: Memo<T>, callback: impl Fn(T) -> F + Copy + 'static)
 where
@@ -131,7 +166,7 @@ where
         };
         set_timeout(run_if_unchanged, std::time::Duration::from_millis(250));
     };
-    Effect::watch(move || value.get(), wait, false);
+    Effect::watch(move || value.get(), wait, true);
 }
 
 #[cfg(feature = "hydrate")]

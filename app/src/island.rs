@@ -1,13 +1,14 @@
 //! Islands. An island is the one interactive part of a page: the server sends its HTML together
 //! with the data that it was rendered from, and the browser hydrates it.
 
-use leptos::{prelude::*, server::ServerActionError};
+use leptos::prelude::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     CurrentUserContext, activity,
     measuring::{runners, study},
     new_session,
+    page::UnsentText,
     session::{self, fork},
 };
 
@@ -83,17 +84,15 @@ impl Island for NonSessionIsland {
 pub(crate) struct IslandHydrationData<T> {
     island: T,
     visitor: CurrentUserContext,
-    /// The server function's path and its error, if a form was posted before hydration and refused.
-    refusal: Option<(String, String)>,
+    unsent: UnsentText,
 }
 
 impl<T: Island> IslandHydrationData<T> {
     pub fn view(self) -> AnyView {
         provide_context(self.visitor);
         crate::sending::provide_submission_count();
-        if let Some((path, error)) = self.refusal {
-            provide_context(ServerActionError::new(&path, &error));
-        }
+        crate::form::provide_drafts();
+        provide_context(self.unsent);
         self.island.view()
     }
 }
@@ -106,9 +105,8 @@ pub(crate) fn page<T: Island>(island: T) -> AnyView {
     if is_active {
         crate::request::reload_if_not_live();
     }
-    let refusal = use_context::<ServerActionError>()
-        .map(|refusal| (refusal.path().to_owned(), refusal.err().to_owned()));
-    let data = IslandHydrationData { island, visitor: crate::visitor::visitor(), refusal };
+    let unsent = use_context().unwrap_or_default();
+    let data = IslandHydrationData { island, visitor: crate::visitor::visitor(), unsent };
     // Escaping `<` prevents the JSON from closing its `<script>` element.
     let json = serde_json::to_string(&data).unwrap_or_default().replace('<', "\\u003c");
     view! {

@@ -17,6 +17,8 @@ mod files;
 mod form;
 #[cfg(feature = "hydrate")]
 mod hydrate;
+#[cfg(any(feature = "ssr", feature = "hydrate"))]
+mod imported;
 mod island;
 mod measuring;
 mod models;
@@ -48,13 +50,14 @@ use self::erase::IntoErasedView;
 pub use self::hydrate::{hydrate_other_page, hydrate_session};
 pub use self::{
     base::{link, set_base},
-    form::HtmlFormValues,
-    visitor::CurrentUserContext,
+    files::UploadedDocument,
+    form::{HtmlFormValues, optional},
+    visitor::{CurrentUserContext, UTC_OFFSET_COOKIE},
 };
 #[cfg(feature = "ssr")]
 pub use self::{
-    form::{FormPostResult, optional},
-    new_session::{modes_on_form, preset_names, preset_request},
+    form::FormPostResult,
+    new_session::{modes_on_form, preset_names, preset_request, require_models},
     reference::reference_html,
     request::AssetLocation,
     routes::{ParsedPageUrl, page_paths},

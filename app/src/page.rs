@@ -5,7 +5,7 @@ use std::time::Duration;
 use leptos::{prelude::*, server_fn::codec::JsonEncoding};
 use serde::{Deserialize, Serialize};
 
-use crate::{browser, parts::MessageText, visitor::visitor};
+use crate::{browser, visitor::visitor};
 
 const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -14,6 +14,9 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PageError {
     NotFound,
+    Unreachable,
+    /// One of a form's fields has a value that cannot be used.
+    Invalid(protocol::InvalidInput),
     /// The request failed with this HTTP status and message.
     Refused(u16, String),
     /// An error together with the text that the user submitted, so that a page that is reloaded to
@@ -26,6 +29,8 @@ impl PageError {
     pub fn status(&self) -> u16 {
         match self {
             Self::NotFound => 404,
+            Self::Unreachable => 503,
+            Self::Invalid(_) => 400,
             Self::Refused(status, _) => *status,
             Self::Unsent(inner, _) => inner.status(),
         }
@@ -37,7 +42,7 @@ impl FromServerFnError for PageError {
 
     fn from_server_fn_error(error: ServerFnErrorErr) -> Self {
         let message = match error {
-            ServerFnErrorErr::Request(_) => "The server cannot be reached.".to_owned(),
+            ServerFnErrorErr::Request(_) => return Self::Unreachable,
             ServerFnErrorErr::Deserialization(_) => {
                 "The server did not take that. You may have been signed out: load the page again."
                     .to_owned()
@@ -57,6 +62,8 @@ impl std::fmt::Display for PageError {
             Self::NotFound => {
                 "This link does not lead anywhere. It may have expired, or been used or revoked."
             }
+            Self::Unreachable => "The server cannot be reached.",
+            Self::Invalid(invalid) => &invalid.message,
             Self::Refused(_, message) => message,
             Self::Unsent(inner, _) => return std::fmt::Display::fmt(inner, f),
         })
@@ -98,20 +105,10 @@ where
     latest
 }
 
-/// Shows the error from a form's latest submission, if it failed.
-#[component]
-pub fn FormError(#[prop(into)] outcome: Signal<Option<Result<(), PageError>>>) -> impl IntoView {
-    move || {
-        let error = outcome.get().and_then(Result::err)?;
-        Some(view! { <p class="error" role="alert"><MessageText text=error.to_string() /></p> })
-    }
-}
+/// The text of a form that was posted to a server function without JavaScript, and refused.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct UnsentText(pub String);
 
-/// Returns the HTML-escaped text of a refused form that was posted without JavaScript, with which
-/// to refill its text box. The result is otherwise empty.
-pub fn unsent_text(outcome: impl Into<Signal<Option<Result<(), PageError>>>>) -> String {
-    match outcome.into().get_untracked() {
-        Some(Err(PageError::Unsent(_, text))) => crate::parts::escape_html(&text),
-        _ => String::new(),
-    }
+pub fn unsent_text() -> String {
+    use_context::<UnsentText>().unwrap_or_default().0
 }

@@ -44,7 +44,7 @@ pub fn CopyButton(#[prop(into)] from: String, #[prop(into)] what: String) -> imp
 /// Renders a button that copies the string that `text` returns.
 pub fn copy_text_button(what: String, text: impl Fn() -> String + Send + 'static) -> AnyView {
     let copy = move |click: leptos::ev::MouseEvent| {
-        _ = browser::copy(event_target::<web_sys::Element>(&click), &text())
+        browser::copy(event_target::<web_sys::Element>(&click), &text())
     };
     view! { <button type="button" class="quiet scripted icon-copy" aria-label=format!("Copy {what}") on:click=copy>"Copy"</button> }.erased()
 }
@@ -120,7 +120,8 @@ pub fn SessionRow(
             },
             |turn| format!("#turn-{turn}"),
         );
-        view! { <a class="match" href=format!("{address}{anchor}")><span class="label">{found.label()}</span> <span dir="auto">{highlighted_snippet(found.snippet.clone())}</span></a> }
+        let words = escape_for_url(&first_marked_phrase(&found.snippet));
+        view! { <a class="match" href=format!("{address}?mark={words}{anchor}")><span class="label">{found.label()}</span> <span dir="auto">{highlighted_snippet(found.snippet.clone())}</span></a> }
     };
     let (in_title, elsewhere): (Vec<SearchMatch>, Vec<SearchMatch>) =
         matches.into_iter().partition(|found| found.snippet.concat() == session.heading());
@@ -144,6 +145,16 @@ pub fn SessionRow(
         </li>
     }
     .erased()
+}
+
+/// Returns the first run of matched words in a search result's snippet, whose pieces alternate
+/// between other text and matches.
+fn first_marked_phrase(snippet: &[String]) -> String {
+    let is_in_run = |(index, piece): &(usize, &String)| {
+        index % 2 == 1 || !piece.contains(char::is_alphanumeric)
+    };
+    let run = snippet.iter().enumerate().skip(1).take_while(is_in_run);
+    run.map(|(_, piece)| piece.as_str()).collect()
 }
 
 fn highlighted_snippet(snippet: Vec<String>) -> AnyView {

@@ -70,6 +70,7 @@ impl From<Error> for PageError {
     fn from(error: Error) -> Self {
         let error = match error {
             Error::NotFound(_) => Self::NotFound,
+            Error::Invalid(invalid) => Self::Invalid(invalid),
             other => Self::Refused(other.http_status(), other.to_string()),
         };
         let is_server_function = |head: &Parts| head.uri.path().starts_with("/page-data/");

@@ -3,15 +3,15 @@
 use std::{collections::BTreeMap, pin::Pin};
 
 use axum::http::Uri;
-use leptos::{prelude::*, server::ServerActionError, tachys::reactive_graph::OwnedView};
+use leptos::{prelude::*, server_fn::error::ServerFnUrlError, tachys::reactive_graph::OwnedView};
 use leptos_meta::{Title, provide_meta_context};
 
 use crate::{
     IntoErasedView, activity, archive,
     island::{self, Island, NonSessionIsland},
-    measuring::{runners, study},
+    measuring::{runners, studies, study},
     new_session,
-    page::{PageError, full_title},
+    page::{PageError, UnsentText, full_title},
     parts::{MessageText, escape_html},
     session::{self, changes, compare, fork},
     settings,
@@ -35,8 +35,10 @@ const PAGES: &[(&str, PageHandler)] = &[
     ("/archive", |address| Box::pin(archive::page(address.query))),
     ("/activity", |_| island_page(activity::load(), NonSessionIsland::Activity)),
     ("/runners", |_| island_page(runners::load(), NonSessionIsland::Runners)),
+    ("/studies", |_| Box::pin(studies::page())),
     ("/studies/{id}", |address| island_page(study::load(address.name), NonSessionIsland::Study)),
     ("/settings", |address| Box::pin(settings::page(address.get("month")))),
+    ("/settings/accounts/{account}", |address| Box::pin(settings::account::page(address.name))),
     ("/settings/models", |_| Box::pin(settings::models::page())),
     ("/settings/code-hosts", |_| Box::pin(settings::code_hosts::page())),
     ("/settings/webhooks", |_| Box::pin(settings::webhooks::page())),
@@ -47,10 +49,7 @@ const PAGES: &[(&str, PageHandler)] = &[
     ("/welcome/{token}", |address| Box::pin(sign_in::welcome(address.name))),
     ("/s/{id}", session_page),
     ("/s/{id}/fork", |address| {
-        island_page(
-            fork::load(address.name.clone(), address.number("turn")),
-            NonSessionIsland::Fork,
-        )
+        island_page(fork::load(address.name.clone(), address.get("turn")), NonSessionIsland::Fork)
     }),
     ("/s/{id}/changes", |address| Box::pin(changes::page(address.name))),
     ("/s/{id}/compare", |address| Box::pin(compare::page(address.name))),
@@ -133,14 +132,17 @@ pub(crate) fn App() -> impl IntoView {
     let address = use_context::<ParsedPageUrl>().unwrap_or_default();
     let path = address.path.clone();
     let found = PAGES.iter().find(|(route, _)| Some(*route) == address.route.as_deref());
-    let loading = found.map(|(_, page)| {
-        // When a form that was posted without JavaScript is refused, Leptos redirects back with
-        // these parameters.
-        if let (Some(path), Some(error)) = (address.get("__path"), address.get("__err")) {
-            provide_context(ServerActionError::new(&path, &error));
-        }
-        page(address)
-    });
+    // When a server function refuses a form that was posted without JavaScript, Leptos redirects
+    // back with the error in this parameter.
+    let refusal =
+        address.get("__err").map(|error| ServerFnUrlError::<PageError>::decode_err(&error));
+    if let Some(PageError::Unsent(_, text)) = &refusal {
+        provide_context(UnsentText(text.clone()));
+    }
+    let has_no_refusal = refusal.is_none();
+    let refusal = refusal.map(|error| view! { <MessageText text=error.to_string() /> });
+    crate::form::provide_refusal_claim();
+    let loading = found.map(|(_, page)| page(address));
     let page = async move {
         let page = match loading {
             Some(loading) => loading.await,
@@ -161,7 +163,10 @@ pub(crate) fn App() -> impl IntoView {
         <Title formatter=|page| escape_html(&full_title(page)) />
         {Suspend::new(sidebar)}
         <p id="disconnected" class="callout bad" role="alert" hidden=true></p>
-        <main id="main" tabindex="-1">{Suspend::new(page)}</main>
+        <main id="main" tabindex="-1">
+            <p id="refusal" class="callout bad" role="alert" hidden=has_no_refusal>{refusal}</p>
+            {Suspend::new(page)}
+        </main>
         <aside id="quoted" popover="auto" tabindex="-1" aria-label="The quoted passage">
             <p class="actions">
                 <a class="button">"Go to this turn"</a>

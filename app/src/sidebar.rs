@@ -4,10 +4,11 @@ use leptos::prelude::*;
 
 use crate::visitor::visitor;
 
-const NAVIGATION_LINKS: [(&str, &str); 4] = [
+const NAVIGATION_LINKS: [(&str, &str); 5] = [
     ("archive", "Archive"),
     ("activity", "Activity"),
     ("runners", "Runners"),
+    ("studies", "Studies"),
     ("settings", "Settings"),
 ];
 
@@ -22,7 +23,7 @@ pub fn Sidebar(path: String, recent: String) -> impl IntoView {
     let new_session_current = ["/", "/new"].contains(&path.as_str()).then_some("page");
     view! {
         <a class="skip" href="#main">"Skip to the content"</a>
-        <header class="masthead" class:sidebar=visitor.has_app_access data-hydrated="false">
+        <header class="masthead" class:sidebar=visitor.has_app_access data-account=visitor.name.clone() data-hydrated="false">
             <a class="brand" href=crate::link("/")>"modelrunner"</a>
             {visitor.has_app_access.then(|| view! {
                 {visitor.may_write.then(|| view! { <a href=crate::link("/") class="button icon-plus" aria-current=new_session_current>"New"<span class="roomy">" session"</span></a> })}

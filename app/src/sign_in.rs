@@ -3,27 +3,20 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{InvalidInput, pages::PasswordLinkPurpose};
+use protocol::pages::PasswordLinkPurpose;
 
-use crate::{FormPostResult, IntoErasedView, page::PageError, parts::MessageText};
+use crate::{
+    FormPostResult, IntoErasedView,
+    form::{Form, FormState, Input},
+    page::PageError,
+    parts::MessageText,
+};
 
-fn field_error(error: Option<&InvalidInput>, field: &str) -> AnyView {
-    let error = error.filter(|error| error.field == field).map(|error| error.message.clone());
-    error.map(|text| view! { <span class="error" role="alert">{text}</span> }).erased()
-}
-
-fn credentials(name: String, is_fixed: bool, is_new: bool, error: Option<InvalidInput>) -> AnyView {
+/// Renders the fields for a name and a password. `fixed_name` is a name that cannot be changed.
+fn credentials(fixed_name: Option<String>, is_new: bool) -> AnyView {
     view! {
-        <label class="field">
-            <span>"Name"</span>
-            <input name="name" value=name readonly=is_fixed required=true autocomplete="username" autocapitalize="none" />
-            {field_error(error.as_ref(), "name")}
-        </label>
-        <label class="field">
-            <span>{if is_new { "Password, of 10 characters or more" } else { "Password" }}</span>
-            <input type="password" name="password" required=true autocomplete=if is_new { "new-password" } else { "current-password" } />
-            {field_error(error.as_ref(), "password")}
-        </label>
+        <Input name="name" label="Name" readonly=fixed_name.is_some() value=fixed_name.unwrap_or_default() required=true autocomplete="username" />
+        <Input name="password" kind="password" label=if is_new { "Password, of 10 characters or more" } else { "Password" } required=true autocomplete=if is_new { "new-password" } else { "current-password" } />
     }
     .erased()
 }
@@ -44,28 +37,30 @@ pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> 
     } else {
         "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
     };
-    let (form, error) = FormPostResult::in_this_request().refusal();
-    let next = next.unwrap_or_else(|| form.get("next").to_owned());
+    let refused = match FormPostResult::in_this_request() {
+        FormPostResult::Refused { form, .. } => Some(form),
+        _ => None,
+    };
+    let next = next.or_else(|| Some(refused.as_ref()?.get("next").to_owned())).unwrap_or_default();
     // A single sign-on error is shown at the provider's callback URL, so the form then needs an
-    // explicit action.
-    let action = (error.is_some() && !form.is_on("name")).then(|| crate::link("/sign-in"));
+    // explicit address. Without one, the URL's fragment is preserved through to the next page.
+    let address = refused.filter(|form| !form.is_on("name")).map(|_| crate::link("/sign-in"));
+    let state = FormState::posted_to(address).with_result_if(|_| true);
     let (has_passwords, sign_on) = sign_in_methods("next", &next)?;
     let is_main = sign_on.is_none();
     Ok(view! {
         <Title text="Sign in" />
-        // When the form has no action, the URL's fragment is preserved through to the next page.
-        <form class="sign-in" method="post" action=action>
+        <Form state class="sign-in">
             <h1>"Sign in"</h1>
             <input type="hidden" name="next" value=next />
-            {field_error(error.as_ref(), "")}
             {sign_on}
             {has_passwords.then(|| view! {
-                {credentials(form.get("name").to_owned(), false, false, error)}
+                {credentials(None, false)}
                 <button class="button" class:primary=is_main>"Sign in"</button>
                 <p class="faint"><MessageText text=hint /></p>
             })}
             {(!has_passwords && is_main).then(|| view! { <p>"This server's proxy signs people in, and has not named you. Open the server through the proxy."</p> })}
-        </form>
+        </Form>
     }
     .erased())
 }
@@ -88,21 +83,20 @@ pub(crate) async fn welcome(token: String) -> Result<AnyView, PageError> {
                 Some(name),
             ),
         };
-    let (form, error) = FormPostResult::in_this_request().refusal();
+    let state = FormState::posted_to(None).with_result_if(|_| true);
     let (has_passwords, sign_on) = sign_in_methods("link", &token)?;
     let is_main = sign_on.is_none();
     Ok(view! {
         <Title text=heading />
-        <form class="sign-in" method="post">
+        <Form state class="sign-in">
             <h1>{heading}</h1>
             <p>{explanation}</p>
-            {field_error(error.as_ref(), "")}
             {sign_on}
             {has_passwords.then(|| view! {
-                {credentials(name.clone().unwrap_or_else(|| form.get("name").to_owned()), name.is_some(), true, error)}
+                {credentials(name, true)}
                 <button class="button" class:primary=is_main>"Continue"</button>
             })}
-        </form>
+        </Form>
     }
     .erased())
 }

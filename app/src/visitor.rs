@@ -4,6 +4,9 @@
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
+/// The cookie in which the browser gives its time zone, as minutes ahead of UTC.
+pub const UTC_OFFSET_COOKIE: &str = "modelrunner_utc_offset";
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct CurrentUserContext {
     /// The account's name, or `None` if the visitor has no account, as on a server without sign-in.
@@ -22,6 +25,8 @@ pub struct CurrentUserContext {
     pub(crate) has_search_shortcut: bool,
     /// A value that is unique to each page load, from which the forms' idempotency keys are built.
     pub(crate) form_key: String,
+    /// The number of minutes by which the visitor's clock is ahead of UTC, if that is known.
+    pub utc_offset: Option<i16>,
 }
 
 #[cfg(feature = "ssr")]
@@ -50,6 +55,7 @@ impl CurrentUserContext {
             theme: Self::theme_in(preferences).to_owned(),
             has_search_shortcut: !preferences.ends_with(".no-slash"),
             form_key: engine::new_form_key(),
+            utc_offset: None,
         }
     }
 }

@@ -95,7 +95,7 @@ async function staleSettings(one, two) {
   await submit(two, row(two).getByRole("button", { name: "Save" }));
   await sees(two, "member · at most $5 a month");
 
-  await one.getByLabel("Everyone's monthly cap").fill("90");
+  await one.getByLabel("Monthly cap on the team's total").fill("90");
   await submit(one, "Save the cap");
   await submit(two, "Save the cap");
   assert.equal((await read(one, "spending")).team_cap_usd, 90);
@@ -109,7 +109,7 @@ async function reloadedSecrets(page) {
     await page.locator("#secret").waitFor();
     await page.reload();
     await ready(page);
-    assert.equal(await page.locator(".rules li", { hasText: made }).count(), 1);
+    assert.equal(await page.locator(".rules > li", { hasText: made }).count(), 1);
     assert.equal(await page.locator("#secret").count(), 0);
   }
   if (!isLive) await sees(page, "That was done already");
@@ -124,6 +124,7 @@ async function staleTrash(page, bo) {
   await unfold(page, "Empty the trash");
   await submit(page, "Remove 1 session for good");
   await sees(page, "Removed 1 session for good.");
+  if (isLive) assert.doesNotMatch(page.url(), /removed/);
   assert.deepEqual(await page.locator(".sessions .title").allInnerTexts(), ["Trashed since"]);
   await unfold(page, "Empty the trash");
   await look(page, "emptied");
@@ -211,7 +212,7 @@ async function presets(page) {
   await choose("Careful");
   assert.ok(await field("context_mode").isVisible());
   await choose("For and against");
-  assert.deepEqual(await values("context_mode", "max_budget", "rounds"), ["open", "", "3"]);
+  assert.deepEqual(await values("context_mode", "max_budget", "rounds"), ["", "", "3"]);
 
   await choose("Careful");
   await field("topic").fill("Buy or build?");
@@ -226,6 +227,7 @@ async function presets(page) {
   await unfold(page, "Delete the preset");
   await look(page, "delete-preset");
   await submit(page, "Delete it for the whole team");
+  await sees(page, "The preset “Careful” is deleted.");
   assert.equal(await page.locator(".chip", { hasText: "Careful" }).count(), 0);
 }
 

@@ -2,7 +2,7 @@
 // at its budget.
 
 import assert from "node:assert/strict";
-import { api, inspect, journey, open, press, sees } from "./harness.js";
+import { inspect, journey, open, press, sees } from "./harness.js";
 
 await journey(async (page) => {
   await open(page, "/runners");
@@ -25,6 +25,7 @@ await journey(async (page) => {
   await page.locator("summary", { hasText: "demo" }).waitFor({ state: "detached" });
   assert.equal(await page.locator("details[open]").count(), 0);
 
+  await page.getByRole("link", { name: "Studies" }).click();
   await page.getByRole("link", { name: "4 questions, 2 seats, 2 rounds" }).click();
   await sees(page, "The budget is spent");
   assert.doesNotMatch(await page.innerText("main"), /--max/);
@@ -39,12 +40,30 @@ await journey(async (page) => {
   await page.getByRole("link", { name: "Back to its study" }).click();
   await sees(page, "within the noise");
 
-  const { id } = await api(page, "sweeps?wait=80", { task: "Number 4? <b>", repeat: 2, check: "grep Answer" });
-  await open(page, `/studies/${id}`);
-  assert.equal(await page.getByRole("link", { name: "passed" }).count(), 4);
+  await open(page, "/studies");
+  await page.getByText("New eval").click();
+  const evaluation = page.getByRole("form", { name: "New eval" });
+  await evaluation.getByLabel("Or choose their file").setInputFiles({ name: "questions.csv", mimeType: "text/csv", buffer: Buffer.from("question,answer\r\nTwo and two?,4\r\n") });
+  await evaluation.getByRole("button", { name: "Show the cost" }).click();
+  await sees(page, /Nothing has started yet. It runs openai.* Up to \d+ model calls/);
+  assert.match(await evaluation.getByLabel("Questions with").inputValue(), /Two and two/);
+
+  await page.getByText("New sweep").click();
+  const sweep = page.getByRole("form", { name: "New sweep" });
+  await sweep.getByLabel("The task").fill("Number 4? <b>");
+  await sweep.getByLabel("Or a shell command").fill("grep Answer");
+  await sweep.getByRole("button", { name: "Show the cost" }).click();
+  await sees(page, "Up to 2 model calls");
+  // A change after the cost was shown gets a new cost, and starts nothing.
+  await sweep.getByLabel("Trials for each runner").fill("2");
+  await press(page, "Start the sweep");
+  await sees(page, "Up to 4 model calls");
+  await inspect(page, "studies");
+  await press(page, "Start the sweep");
+  await page.getByRole("link", { name: "passed" }).nth(3).waitFor();
   await inspect(page, "sweep");
   await page.getByText("Delete this study").click();
   await press(page, "Delete it for good");
-  await page.waitForURL(/runners/);
+  await page.waitForURL(/studies$/);
   assert.equal(await page.locator("main .sessions li").count(), 1);
 }, { expectedErrors: /status of 400/ });

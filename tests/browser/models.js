@@ -24,8 +24,16 @@ await journey(async (page) => {
   await save();
   await sees(page, "Check that the key is whole");
   assert.doesNotMatch(await page.content(), /sk-wrong/);
+  await form.locator("[name=key][aria-invalid]").waitFor();
+  await save();
+  await sees(page, "Check that the key is whole");
   await inspect(page, "models-refused");
   await form.getByLabel("Key", { exact: true }).fill(KEY);
+  await form.getByLabel("Context size").fill("large");
+  await save();
+  assert.ok(!(await page.content()).includes(KEY));
+  // The key survives the refusal of another field.
+  await form.getByLabel("Context size").fill("");
   await save();
   await sees(page, "anthropic:claude-opus-4-5 answered in");
   assert.ok(!(await page.content()).includes(KEY));
@@ -78,9 +86,13 @@ await journey(async (page) => {
   await openForm(page, "/new?mode=debate&topic=Build+or+buy");
   await sees(page, /Up to 11 model calls, for about \$0\.\d\d to \$\d\.\d\d\./);
   const listed = (label) => page.getByLabel(label).evaluate((field) => [...field.list.options].map((it) => `${it.value}: ${it.label}`));
+  await page.getByLabel("Seat A: backend").selectOption("anthropic");
   assert.equal((await listed("Seat A: model"))[0], "claude-opus-4-5: $5 in, $25 out per million tokens · context 200,000");
   await page.getByLabel("Seat A: backend").selectOption("ollama");
   assert.equal((await listed("Seat A: model"))[1], "thinker: free");
+  await sees(page, "ollama has several models and no default.");
+  await page.getByLabel("Seat B: backend").selectOption("ollama");
+  await page.getByLabel("Seat B: model").fill("plain");
   await page.getByLabel("Seat A: model").fill("thinkr");
   await page.getByLabel("Rounds, at most").fill("1");
   await sees(page, "Up to 3 model calls, at no cost.");

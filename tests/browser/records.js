@@ -41,35 +41,42 @@ await journey(async (page) => {
   await open(page, "/settings/retention");
   await page.getByLabel("Days to keep").fill("30");
   await submit("Preview");
-  assert.deepEqual(await page.locator("main .sessions .title").allInnerTexts(), ["Old and unwanted"]);
+  assert.deepEqual(await page.locator(".confirm a").allInnerTexts(), ["Old and unwanted"]);
   await inspect(page, "retention");
+  // A number that was not previewed gets its own preview, and deletes nothing.
+  await page.getByLabel("Days to keep").fill("300");
+  await submit("Save the rule and delete them");
+  await sees(page, "With 300 days, 0 sessions would be deleted now");
+  await sees(page, "Sessions are kept for good.");
+  await page.getByLabel("Days to keep").fill("30");
+  await submit("Preview");
   await submit("Save the rule and delete them");
   await sees(page, "It has deleted 1 session.");
   await submit("Keep sessions for good");
 
-  const unfold = async () => {
-    await page.locator("summary", { hasText: /^bo / }).click();
-    await page.getByText("Their data", { exact: true }).filter({ visible: true }).click();
-  };
   await open(page, "/settings");
-  await unfold();
-  await submit("Hand them over");
-  await sees(page, "ada has been given 1 session.");
-  await unfold();
+  await page.locator("summary", { hasText: /^bo / }).click();
   await submit("Deactivate");
-  for (const [typed, outcome] of [["ada", "Nothing was erased"], ["bo", "bo is erased"]]) {
-    await unfold();
-    await page.getByLabel("type its name").fill(typed);
-    if (typed === "bo") await inspect(page, "erase");
-    await submit("Erase for good");
-    await sees(page, outcome);
-  }
+  await page.locator("summary", { hasText: /^bo / }).click();
+  await page.getByRole("link", { name: "Download, hand over or erase" }).click();
+  for (const summary of ["Hand them over", "Erase for good"]) await page.getByText(summary).click();
+  await sees(page, "has a decision");
+  await inspect(page, "erase");
+  await submit("Hand over 1 session");
+  await sees(page, "Choose who gets the sessions.");
+  await page.getByLabel("Give their sessions").selectOption("ada");
+  await submit("Hand over 1 session");
+  await sees(page, "ada has been given 1 session.");
+  await page.getByText("Erase for good").click();
+  await submit("Erase bo and 0 sessions");
+  await sees(page, "bo is erased");
 
+  await open(page, "/settings");
   await page.getByRole("link", { name: "Audit log" }).click();
   await page.getByLabel("What", { exact: true }).fill("retention");
   await submit("Apply");
-  assert.equal(await page.locator(".audit li").count(), 2);
+  assert.equal(await page.locator(".audit li").count(), 3);
   await inspect(page, "audit");
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "Export as CSV" }).click()]);
-  assert.match(readFileSync(await download.path(), "utf8"), /ada,turned retention off.*\n.*ada,set retention to 30 days/);
-}, { expectedErrors: /status of 422/ });
+  assert.match(readFileSync(await download.path(), "utf8"), /ada,turned retention off.*\n.*removed a session for good.*\n.*ada,set retention to 30 days/);
+}, { expectedErrors: /status of (409|422)/ });

@@ -15,13 +15,19 @@ await journey(async (page, visitor) => {
   const other = await visitor();
   await open(other, page.url());
   await inspect(page, "review-live");
+  await page.getByLabel("Why finding 1 is dismissed").fill("Half typed");
 
   await openGate();
   await sees(page, "1 confirmed finding in 1 file");
   await sees(other, "A cent is <b>lost</b>");
+  await other.waitForFunction(() => Math.abs(document.querySelector("#findings").getBoundingClientRect().top) < innerHeight / 2);
+  await page.keyboard.type(", and on");
+  assert.equal(await page.getByLabel("Why finding 1 is dismissed").inputValue(), "Half typed, and on");
   assert.doesNotMatch(await page.innerText("body"), /<finding>|<check>/);
   await inspect(page, "review");
   await page.locator("#finding-3").waitFor({ state: "hidden" });
+  await other.goto(`${page.url()}#finding-3`);
+  await other.locator("#finding-3").waitFor();
   await page.getByLabel("refuted 1").check();
   await page.locator("#finding-3").waitFor();
   await page.getByLabel("high 1").uncheck();

@@ -27,6 +27,7 @@ await journey(async (page) => {
 
   assert.deepEqual(await page.locator(".rows > :is(.turn, .note)").evaluateAll((rows) => rows.map((it) => it.id)), ["turn-1", "turn-2", ""]);
   await page.getByText("Change models, judge or budget").click();
+  assert.ok(await box.evaluate((element) => element.getBoundingClientRect().bottom < innerHeight));
   await page.getByLabel("Budget in US dollars").fill("$90");
   await press(page, "Stop");
   await sees(page, "Stopped.");

@@ -23,6 +23,13 @@ await journey(async (ada, visitor) => {
   const bo = await visitor();
   await open(bo, await ada.innerText("#secret"));
   await identify(bo, "bo", "Continue");
+  await bo.getByLabel("The question, claim or task").fill("A private thought");
+  await open(bo, "/settings");
+  await press(bo, "Sign out");
+  await sees(bo, "lost your password");
+  // The next person to use the tab does not get the draft.
+  await identify(bo, "ada", "Sign in");
+  assert.equal(await bo.getByLabel("The question, claim or task").inputValue(), "");
   await open(bo, "/settings");
   await press(bo, "Sign out");
   await sees(bo, "lost your password");
@@ -63,7 +70,8 @@ await journey(async (ada, visitor) => {
   await inspect(bo, "comment");
   await bo.getByLabel("A comment on turn 2").fill("Half typed");
   await press(bo, "Delete the comment");
-  await bo.getByText("I <em>doubt</em> this.").waitFor({ state: "detached" });
+  await sees(bo, "You have deleted a comment.");
+  await ada.getByText("I <em>doubt</em> this.").waitFor({ state: "detached" });
   assert.equal(await bo.getByLabel("A comment on turn 2").inputValue(), "Half typed");
   await inspect(guest, "shared");
   assert.equal(await ada.locator(".link code").count(), 1);

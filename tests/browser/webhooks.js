@@ -48,7 +48,7 @@ await journey(async (page) => {
   await inspect(page, "webhooks");
   await page.locator("summary", { hasText: "Remove" }).last().click();
   await submit("Remove it and its deliveries");
-  assert.equal(await page.locator(".rules li").count(), 1);
+  assert.equal(await page.locator(".rules > li").count(), 1);
 }, { expectedErrors: /status of 422/ });
 receiver.close();
 receiver.closeAllConnections();

@@ -1,19 +1,17 @@
-//! Sends a file, a folder or a web address to the server, which returns it as a document.
+//! Sends a file, a folder or a web address to the server, which reads it and keeps it for the form.
 
 use leptos::prelude::*;
-use protocol::{
-    Document, SnapshotFile,
-    api::{ErrorEnvelope, FolderListing, PageRequest},
-    text::size,
-};
-use serde::de::DeserializeOwned;
-use wasm_bindgen::JsValue;
+use protocol::{Document, api::FolderListing, text::size};
+use serde::{Deserialize, Serialize};
+use wasm_bindgen::{JsCast, closure::Closure};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{File, js_sys};
+use web_sys::{File, ProgressEvent, XmlHttpRequest, js_sys};
 
+use super::UploadedDocument;
 use crate::{
     browser::{self, from_json},
     escape_for_url,
+    page::PageError,
 };
 
 /// The number of left-out files that are named one by one.
@@ -33,38 +31,25 @@ impl From<UploadError> for String {
     }
 }
 
-/// Posts `body` to an API route. `name` is what an error calls the upload.
-async fn post<T: DeserializeOwned>(
-    name: &str,
-    route: &str,
-    body: &JsValue,
-) -> Result<T, UploadError> {
-    let response = browser::post(&crate::link(format!("/api/v1/{route}")), body).await;
-    let (status, response) = response.ok_or_else(|| {
-        UploadError::Failed(format!("{name} could not be sent. If it is a folder, use “Add a folder”. Otherwise the server may be gone."))
-    })?;
-    let message = match from_json::<ErrorEnvelope>(&response) {
-        Ok(refusal) if refusal.error.message.starts_with(name) => refusal.error.message,
-        Ok(refusal) => format!("{name}: {}", refusal.error.message),
-        Err(_) if status == 413 => format!(
-            "{name} is too large for the proxy in front of the server. Its operator can raise the limit, which in nginx is client_max_body_size."
-        ),
-        Err(_) => {
-            let signed_out = |_| {
-                UploadError::Failed(format!("{name} was not taken. You may have been signed out."))
-            };
-            return from_json(&response).map_err(signed_out);
-        }
-    };
-    Err(if matches!(status, 400 | 413) {
-        UploadError::Refused(message)
-    } else {
-        UploadError::Failed(message)
-    })
-}
-
-fn json(value: &impl serde::Serialize) -> JsValue {
-    serde_json::to_string(value).unwrap_or_default().into()
+/// Posts a file, and returns the response's status and body. `on_progress` gets the percentage that
+/// has been sent, which `fetch` cannot report.
+async fn send(
+    address: &str,
+    file: &File,
+    on_progress: impl Fn(u8) + 'static,
+) -> Option<(u16, String)> {
+    let request = XmlHttpRequest::new().ok()?;
+    request.open("POST", address).ok()?;
+    let report = Closure::<dyn Fn(ProgressEvent)>::new(move |sent: ProgressEvent| {
+        on_progress((100.0 * sent.loaded() / sent.total().max(1.0)) as u8)
+    });
+    let upload = request.upload().ok()?;
+    upload.set_onprogress(Some(report.as_ref().unchecked_ref()));
+    let ended = js_sys::Promise::new(&mut |resolve, _| request.set_onloadend(Some(&resolve)));
+    request.send_with_opt_blob(Some(file)).ok()?;
+    JsFuture::from(ended).await.ok()?;
+    upload.set_onprogress(None);
+    Some((request.status().ok().filter(|status| *status != 0)?, request.response_text().ok()??))
 }
 
 async fn post_file(
@@ -72,7 +57,8 @@ async fn post_file(
     file: &File,
     option: &str,
     max_bytes: u64,
-) -> Result<Document, UploadError> {
+    on_progress: impl Fn(u8) + 'static,
+) -> Result<UploadedDocument, UploadError> {
     let bytes = file.size() as u64;
     if bytes > max_bytes {
         let message = format!(
@@ -82,15 +68,98 @@ async fn post_file(
         );
         return Err(UploadError::Refused(message));
     }
-    post(name, &format!("documents?name={}&{option}", escape_for_url(name)), file).await
+    let address = crate::link(format!("/uploads?name={}&{option}", escape_for_url(name)));
+    let (status, body) = send(&address, file, on_progress).await.ok_or_else(|| {
+        UploadError::Failed(format!("{name} could not be sent. If it is a folder, use “Add a folder”. Otherwise the server may be gone."))
+    })?;
+    let signed_out =
+        || UploadError::Failed(format!("{name} was not taken. You may have been signed out."));
+    match status {
+        200 => from_json(&body).map_err(|_| signed_out()),
+        401 => Err(signed_out()),
+        413 if !body.contains("limits.") => Err(UploadError::Refused(format!(
+            "{name} is too large for the proxy in front of the server. Its operator can raise the limit, which in nginx is client_max_body_size."
+        ))),
+        400 | 413 if body.starts_with(name) => Err(UploadError::Refused(body)),
+        400 | 413 => Err(UploadError::Refused(format!("{name}: {body}"))),
+        _ if body.starts_with('<') => {
+            Err(UploadError::Failed(format!("{name} was not taken. The server answered {status}.")))
+        }
+        _ => Err(UploadError::Failed(format!("{name}: {body}"))),
+    }
 }
 
-pub(super) async fn file(file: &File, as_source: bool, max_bytes: u64) -> Result<Document, String> {
-    Ok(post_file(&file.name(), file, &format!("as_source={as_source}"), max_bytes).await?)
+/// Uploads one file. `progress` is kept up to date with a sentence about how far that has come.
+pub(super) async fn file(
+    file: &File,
+    as_source: bool,
+    max_bytes: u64,
+    progress: RwSignal<String>,
+) -> Result<UploadedDocument, String> {
+    let name = file.name();
+    let report = move |percent| {
+        progress.set(if percent < 100 {
+            format!("Sending {name}: {percent}%")
+        } else {
+            format!("Reading {name}…")
+        })
+    };
+    Ok(post_file(&file.name(), file, &format!("as_source={as_source}"), max_bytes, report).await?)
 }
 
-pub(super) async fn page(url: &str) -> Result<Document, String> {
-    Ok(post(url, "documents/page", &json(&PageRequest { url: url.to_owned() })).await?)
+#[server(prefix = "/page-data", endpoint = "upload-page")]
+pub(super) async fn upload_page(url: String) -> Result<UploadedDocument, PageError> {
+    let engine = crate::request::engine()?;
+    Ok(UploadedDocument::store(&engine, engine.read_page(&url).await?).await?)
+}
+
+#[server(prefix = "/page-data", endpoint = "preset-files")]
+pub(super) async fn preset_files(name: String) -> Result<Vec<UploadedDocument>, PageError> {
+    let engine = crate::request::engine()?;
+    engine.require_write_access()?;
+    Ok(UploadedDocument::of_preset(&engine, &name).await?)
+}
+
+/// A folder whose files have been uploaded one by one.
+#[derive(Default, Serialize, Deserialize)]
+struct UploadedFolder {
+    name: String,
+    /// The path of each file, and the id of its upload.
+    files: Vec<(String, String)>,
+    unread: Vec<String>,
+}
+
+/// Joins the files of a folder, given as the JSON of an [`UploadedFolder`], into one upload.
+#[server(prefix = "/page-data", endpoint = "upload-folder")]
+async fn join_folder(folder: String) -> Result<UploadedDocument, PageError> {
+    let engine = crate::request::engine()?;
+    engine.require_write_access()?;
+    let UploadedFolder { name, files, unread } = from_json(&folder).unwrap_or_default();
+    let mut folder = Document { name: Some(name), unread, ..Document::default() };
+    let max_bytes = engine.host().config.limits.repository_bytes;
+    let mut bytes = 0;
+    for (path, id) in files {
+        let refuse = |reason| protocol::InvalidInput::new("files", reason);
+        let file = engine
+            .archive()
+            .upload(&id)
+            .await?
+            .ok_or_else(|| refuse(format!("{path} has expired.")))?;
+        bytes += file.text.len() as u64;
+        if bytes > max_bytes {
+            return Err(refuse(format!(
+                "It has over {} of text (limits.repository_bytes).",
+                size(max_bytes)
+            ))
+            .into());
+        }
+        folder.files.push(protocol::SnapshotFile {
+            path,
+            text: Some(file.text),
+            ..Default::default()
+        });
+    }
+    Ok(UploadedDocument::store(&engine, folder).await?)
 }
 
 /// Splits a chosen file's path into the name of the chosen folder and the path inside it.
@@ -105,57 +174,49 @@ fn path_in_folder(file: &File) -> (String, String) {
     )
 }
 
-/// Reads the files of a chosen folder into one document. Ignored files never leave the browser.
-/// `progress` is kept up to date with a description of the file that is being read.
+/// Uploads the files of a chosen folder as one document. Ignored files never leave the browser.
 pub(super) async fn folder(
     chosen: Vec<File>,
     max_file_bytes: u64,
     progress: RwSignal<String>,
-) -> Result<Document, String> {
+) -> Result<UploadedDocument, String> {
     let name =
         format!("{}/", chosen.first().map(|file| path_in_folder(file).0).unwrap_or_default());
+    let not_added = |reason: String| format!("{name} was not added. {reason}");
     let files: std::collections::BTreeMap<String, File> =
         chosen.into_iter().map(|file| (path_in_folder(&file).1, file)).collect();
     let mut listing =
         FolderListing { paths: files.keys().cloned().collect(), ignore_files: Vec::new() };
     for (path, file) in files.iter().filter(|(_, file)| file.name() == ".gitignore") {
         let text = JsFuture::from(file.text()).await.ok().and_then(|text| text.as_string());
-        let text = text
-            .ok_or_else(|| format!("{name} was not added, because its {path} cannot be read."))?;
+        let text = text.ok_or_else(|| not_added(format!("Its {path} cannot be read.")))?;
         listing.ignore_files.push(Document { name: Some(path.clone()), ..Document::pasted(text) });
     }
-    let paths: Vec<String> = post(&name, "documents/unignored", &json(&listing)).await?;
+    let listing = serde_json::to_string(&listing).unwrap_or_default();
+    let response =
+        browser::post(&crate::link("/api/v1/documents/unignored"), &listing.into()).await;
+    let paths: Vec<String> = response
+        .and_then(|(_, body)| from_json(&body).ok())
+        .ok_or_else(|| not_added("The server did not take the list of its files.".to_owned()))?;
 
-    let mut folder = Document { name: Some(name.clone()), ..Document::default() };
+    let mut folder = UploadedFolder { name: name.clone(), ..UploadedFolder::default() };
     for (path, number) in paths.iter().zip(1..) {
-        progress.set(format!("{name}, file {number} of {}", paths.len()));
+        progress.set(format!("Sending {name}: file {number} of {}", paths.len()));
         let Some(file) = files.get(path) else { continue };
-        match post_file(path, file, "in_folder=true", max_file_bytes).await {
-            Ok(document) if document.text.is_empty() && !document.images.is_empty() => {
+        match post_file(path, file, "in_folder=true", max_file_bytes, drop).await {
+            Ok(upload) if upload.preview.is_empty() && upload.has_image => {
                 folder
                     .unread
                     .push(format!("{path} was left out: it has only pictures. Add it by itself."));
             }
-            Ok(document) => {
-                folder.unread.extend(document.warnings());
-                folder.files.push(SnapshotFile {
-                    path: path.clone(),
-                    text: Some(document.text),
-                    ..SnapshotFile::default()
-                });
+            Ok(upload) => {
+                folder
+                    .unread
+                    .extend(upload.unread.iter().map(|sentence| format!("{path}: {sentence}")));
+                folder.files.push((path.clone(), upload.id));
             }
             Err(UploadError::Refused(reason)) => folder.unread.push(reason),
-            Err(UploadError::Failed(reason)) => {
-                return Err(format!("{name} was not added. {reason}"));
-            }
-        }
-        // The whole folder is sent again with the form, in one request.
-        if folder.files.iter().map(SnapshotFile::sent_bytes).sum::<usize>() as u64 > max_file_bytes
-        {
-            return Err(format!(
-                "{name} has over {} of text, which is the most that the form takes. Use the command line.",
-                size(max_file_bytes)
-            ));
+            Err(UploadError::Failed(reason)) => return Err(not_added(reason)),
         }
     }
     if folder.files.is_empty() {
@@ -165,5 +226,7 @@ pub(super) async fn folder(
         let more = folder.unread.split_off(MAX_NOTES).len();
         folder.unread.push(format!("{more} more files were left out, or read only in part."));
     }
-    Ok(folder)
+    join_folder(serde_json::to_string(&folder).unwrap_or_default())
+        .await
+        .map_err(|error| not_added(error.to_string()))
 }

@@ -41,22 +41,25 @@ fn hydrate<T: Island>() {
         }
     }
 
-    if browser::find("form.new, .settings").is_some() {
-        prevent_resubmission();
-    }
-    if browser::find("form.new, .sign-in").is_none() {
-        crate::new_session::take_unsent();
+    if browser::find(".sidebar").is_some() && browser::find("form.new").is_none() {
+        crate::new_session::forget_sent_draft();
     }
 
     // Some browsers do not open a collapsed `<details>` when the URL's fragment points inside it.
     let address = location().hash().unwrap_or_default();
-    let is_folded = browser::find(&format!("details.working:not([open]) {address}")).is_some();
+    let is_folded = browser::find(&format!("details:not([open]) {address}")).is_some();
     if !address.is_empty()
         && is_folded
         && let Some(target) = passage::unfold_to(&address)
     {
         target.scroll_into_view();
     }
+    passage::mark_search_hit(&address);
+    if let Some(main) = browser::find("main") {
+        crate::form::reveal_error(&main);
+    }
+    tidy_history_entry();
+    store_utc_offset();
 
     show_local_times();
     crate::recent::start_polling();
@@ -75,6 +78,7 @@ fn hydrate<T: Island>() {
             close_menu();
         }
     });
+    window_event_listener_untyped("formdata", |event| _ = crate::form::omit_hidden_fields(&event));
     window_event_listener(ev::change, |change| _ = import::on_change(&change));
     window_event_listener(ev::submit, |submit| {
         if let Some(form) = closest_to_target(&submit, "form.filters") {
@@ -87,9 +91,31 @@ fn hydrate<T: Island>() {
     }
 }
 
-/// Stops Back and Reload from resubmitting the form whose response is this page.
-fn prevent_resubmission() {
-    drop(window().history().and_then(|history| history.replace_state(&history.state()?, "")));
+/// Stops Back and Reload from resubmitting the form whose response is this page, and from showing
+/// its message again.
+fn tidy_history_entry() -> Option<()> {
+    const MESSAGES: [&str; 5] = ["removed=", "deleted=", "mark=", "__path=", "__err="];
+
+    let query = location().search().ok()?;
+    let (messages, rest): (Vec<&str>, Vec<&str>) = query
+        .trim_start_matches('?')
+        .split_terminator('&')
+        .partition(|pair| MESSAGES.iter().any(|name| pair.starts_with(name)));
+    if messages.is_empty() && browser::find("form.new, .settings").is_none() {
+        return None;
+    }
+    let query = if rest.is_empty() { String::new() } else { format!("?{}", rest.join("&")) };
+    let address = format!("{}{query}{}", location().pathname().ok()?, location().hash().ok()?);
+    let history = window().history().ok()?;
+    history.replace_state_with_url(&history.state().ok()?, "", Some(&address)).ok()
+}
+
+/// Tells the server the browser's time zone, by which it decides which decisions are due.
+fn store_utc_offset() {
+    let minutes = -web_sys::js_sys::Date::new_0().get_timezone_offset() as i32;
+    let cookie =
+        format!("{}={minutes}; path=/; max-age=31536000; samesite=lax", crate::UTC_OFFSET_COOKIE);
+    drop(document().unchecked_into::<web_sys::HtmlDocument>().set_cookie(&cookie));
 }
 
 /// Rewrites each `<time>` element in the browser's time zone, except inside the page's interactive
@@ -133,7 +159,8 @@ fn copy(button: Element) -> Option<()> {
         Some(selector) => browser::find(&selector)?.inner_text(),
         None => button.next_element_sibling()?.text_content()?,
     };
-    browser::copy(button, &text)
+    browser::copy(button, &text);
+    Some(())
 }
 
 fn on_key(key: &KeyboardEvent) {

@@ -40,13 +40,19 @@ pub(super) fn on_click(click: &MouseEvent) -> Option<()> {
     select_within(copy.unchecked_ref(), &words)
 }
 
-/// Opens the collapsed list of turns that contains the element at `address`, such as `#turn-3`, and
+/// Selects the words that a search has found, which the URL gives in its `mark` parameter.
+pub(super) fn mark_search_hit(address: &str) -> Option<()> {
+    let query = location().search().ok()?;
+    let words =
+        percent_encoding::percent_decode_str(query.strip_prefix("?mark=")?).decode_utf8().ok()?;
+    select_within(&browser::find(address).or_else(|| browser::find("main"))?, &words)
+}
+
+/// Opens each collapsed section that contains the element at `address`, such as `#turn-3`, and
 /// returns that element.
 pub(super) fn unfold_to(address: &str) -> Option<HtmlElement> {
     let target = browser::find(address)?;
-    if let Ok(Some(working)) = target.closest("details.working") {
-        working.set_attribute("open", "").ok()?;
-    }
+    browser::open_sections_around(&target);
     Some(target)
 }
 
@@ -103,8 +109,8 @@ fn child_count(node: &Node) -> u32 {
     children(node).count() as u32
 }
 
-/// Selects `words` in the turn's text or stance, and scrolls them into view. A match outside a
-/// block quote is preferred, as it is when the server verifies quotations.
+/// Selects `words` in a turn or another part of the page, and scrolls them into view. A match in the
+/// turn's own text and outside a block quote is preferred, as it is when the server verifies quotations.
 fn select_within(turn: &HtmlElement, words: &str) -> Option<()> {
     let mut letters = Vec::new();
     for selector in [".prose", ".stance"] {
@@ -112,6 +118,8 @@ fn select_within(turn: &HtmlElement, words: &str) -> Option<()> {
             collect_letters(&part, false, &mut letters);
         }
     }
+
+    collect_letters(turn, true, &mut letters);
 
     let quoted_chars: Vec<char> =
         words.chars().filter(|character| character.is_alphanumeric()).collect();
@@ -127,6 +135,7 @@ fn select_within(turn: &HtmlElement, words: &str) -> Option<()> {
     };
     let first = found.first()?;
     let last = found.last()?;
+    browser::open_sections_around(&first.node.parent_element()?);
     selection.set_base_and_extent(&first.node, first.start, &last.node, last.end).ok()?;
     first.node.parent_element()?.scroll_into_view();
     Some(())

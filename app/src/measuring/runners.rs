@@ -1,19 +1,17 @@
-//! The `/runners` page, which lists and manages runners (subagent definitions pinned to one model),
-//! and lists the studies (batches of sessions that compare models) that have been run.
+//! The `/runners` page, which lists and manages runners (subagent definitions pinned to one model).
 
 use leptos::prelude::*;
 use protocol::{
     Effort,
     runner::{RunnerFileChangeOutcome, RunnerSubagentFile, Runtime, SUGGESTED_MODELS},
-    study::StudyProgressSummary,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
     IntoErasedView,
-    page::{FormError, PageError, reload},
-    parts::{LocalTime, MessageText, as_choice, options},
-    sending::ServerForm,
+    form::{Checkbox, Confirm, Form, FormState, Input, Select},
+    page::{PageError, reload},
+    parts::{MessageText, as_choice},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -22,7 +20,6 @@ pub struct SubagentFilesPageData {
     /// would delete. The files are listed only for a visitor who may manage runners.
     runners: Vec<(RunnerSubagentFile, Vec<String>)>,
     may_manage: bool,
-    studies: Vec<StudyProgressSummary>,
 }
 
 #[server(name = LoadRunners, prefix = "/page-data", endpoint = "runners")]
@@ -41,7 +38,6 @@ pub async fn load() -> Result<SubagentFilesPageData, PageError> {
     Ok(SubagentFilesPageData {
         runners: engine.runners().list()?.into_iter().map(with_files).collect(),
         may_manage: family.is_some(),
-        studies: engine.studies().list().await?,
     })
 }
 
@@ -53,6 +49,8 @@ pub struct RunnerFormFields {
     /// The runner (a subagent definition pinned to one model) to remove. If this is blank, runners
     /// for `models` are added instead.
     remove: String,
+    /// The files that the page listed for the removal, one on each line.
+    listed: String,
     models: String,
     effort: String,
     runtimes: std::collections::BTreeMap<String, String>,
@@ -62,6 +60,12 @@ pub struct RunnerFormFields {
 async fn manage_runners(form: RunnerFormFields) -> Result<Vec<RunnerFileChangeOutcome>, PageError> {
     let engine = crate::request::engine()?;
     if !form.remove.is_empty() {
+        let current =
+            load().await?.runners.into_iter().find(|(runner, _)| runner.model == form.remove);
+        if current.is_some_and(|(_, files)| !files.iter().eq(form.listed.lines())) {
+            let message = "Nothing was removed, because this runner's files have changed. Load the page again.";
+            return Err(engine::Error::Conflict(message.to_owned()).into());
+        }
         return Ok(engine.runners().remove_runner(&form.remove).await?);
     }
     let new = protocol::runner::AddRunnerSubagentsRequest {
@@ -74,88 +78,71 @@ async fn manage_runners(form: RunnerFormFields) -> Result<Vec<RunnerFileChangeOu
 }
 
 pub fn view(initial: SubagentFilesPageData) -> AnyView {
-    let action = crate::sending::action::<ManageRunners>();
     let may_manage = initial.may_manage;
-    let studies = initial.studies.clone();
+    let suggests_models = initial.runners.is_empty();
     let page = RwSignal::new(initial);
-    // The page is reloaded only on success, so that a refused form keeps what was typed.
-    Effect::new(move || {
-        if matches!(*action.value().read(), Some(Ok(_))) {
+    let changes = RwSignal::new(Vec::new());
+    let new_form = move || {
+        FormState::function::<ManageRunners>(move |changed_files| {
+            changes.set(changed_files);
             reload(page, load());
-        }
-    });
+        })
+    };
     let changed_files = move || {
         let line = |change: RunnerFileChangeOutcome| view! { <li>{change.to_string()}</li> };
-        let changes = action.value().get()?.ok()?;
-        Some(
-            view! { <div class="callout good" role="status"><ul class="files faint">{changes.into_iter().map(line).collect_view()}</ul></div> },
-        )
+        (!changes.read().is_empty()).then(|| view! {
+            <div class="callout good" role="status"><ul class="files faint">{changes.get().into_iter().map(line).collect_view()}</ul></div>
+        })
     };
     view! {
         <h1>"Runners"</h1>
-        <p><MessageText text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task with `modelrunner sweep`." /></p>
-        {changed_files}
-        <ul class="rules"><For each=move || page.get().runners key=|(runner, files)| (runner.path.clone(), runner.effort.clone(), files.clone()) children=move |runner| row(runner, action) /></ul>
-        {move || if may_manage {
-            add_form(page.read().runners.is_empty(), action)
+        <p>
+            <MessageText text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task in a " />
+            <a href=crate::link("/studies")>"sweep"</a> "."
+        </p>
+        <ul class="rules"><For each=move || page.get().runners key=|(runner, files)| (runner.path.clone(), runner.effort.clone(), files.clone()) children=move |runner| row(runner, new_form()) /></ul>
+        {if may_manage {
+            add_form(suggests_models, new_form())
         } else {
             view! { <p class="faint">"Only an admin adds and removes runners."</p> }.erased()
         }}
-        <FormError outcome=Signal::derive(move || action.value().get().map(|outcome| outcome.map(drop))) />
-        <section>
-            <h2>"Sweeps and evals"</h2>
-            <p class="faint"><MessageText text="`modelrunner eval FILE` measures whether a panel beats a vote on your own questions." /></p>
-            <ul class="sessions">{studies.into_iter().map(study).collect_view()}</ul>
-        </section>
+        {changed_files}
     }
     .erased()
 }
 
 fn row(
     (RunnerSubagentFile { model, path, effort }, files): (RunnerSubagentFile, Vec<String>),
-    action: ServerAction<ManageRunners>,
+    state: FormState,
 ) -> AnyView {
     let name = model.clone();
     let removal = (!files.is_empty()).then(|| view! {
-        <details>
-            <summary class="faint">"Remove" <span class="unseen">{format!(" {name}")}</span></summary>
-            <ServerForm action>
-                <ul class="files faint">{files.into_iter().map(|file| view! { <li>{file}</li> }).collect_view()}</ul>
-                <p><button class="button bad" name="form[remove]" value=name>"Delete these files"</button></p>
-            </ServerForm>
-        </details>
+        <Form state>
+            <Confirm summary=format!("Remove {name}") button="Delete these files" name="form[remove]" value=name listed=("form[listed]", files.join("\n"))>
+                {files.into_iter().map(|file| view! { <li>{file}</li> }).collect_view()}
+            </Confirm>
+        </Form>
     });
     view! { <li><strong>{model}</strong> {effort.map(|effort| format!(" · effort {effort}"))} <div class="faint">{path}</div> {removal}</li> }.erased()
 }
 
-fn add_form(suggests_models: bool, action: ServerAction<ManageRunners>) -> AnyView {
+fn add_form(suggests_models: bool, state: FormState) -> AnyView {
     let efforts = [(String::new(), "Unchanged".to_owned())]
         .into_iter()
-        .chain(Effort::ALL.iter().map(as_choice));
+        .chain(Effort::ALL.iter().map(as_choice))
+        .collect();
     let runtime = |runtime: &Runtime| {
-        view! {
-            <label class="check"><input type="checkbox" name=format!("form[runtimes][{runtime}]") checked=*runtime == Runtime::Claude />{format!("Link for {runtime}")}</label>
-        }
+        view! { <Checkbox name=format!("form[runtimes][{runtime}]") label=format!("Link for {runtime}") checked=*runtime == Runtime::Claude /> }
     };
+    let models = if suggests_models { SUGGESTED_MODELS.join(" ") } else { String::new() };
     view! {
-        <ServerForm action attr:class="stack">
+        <Form state class="stack" done="Done. The files that changed are listed below.">
             <div class="row">
-                <label class="field"><span>"Models"</span><input name="form[models]" required=true value=suggests_models.then(|| SUGGESTED_MODELS.join(" ")) /></label>
-                <label class="field short"><span>"Effort"</span><select name="form[effort]">{options("", efforts)}</select></label>
+                <Input name="form[models]" label="Models" required=true value=models />
+                <Select name="form[effort]" label="Effort" choices=efforts class="short" />
             </div>
             <div class="actions"><button class="button primary">"Add"</button> {Runtime::ALL.iter().map(runtime).collect_view()}</div>
-        </ServerForm>
-    }
-    .erased()
-}
-
-fn study(study: StudyProgressSummary) -> AnyView {
-    view! {
-        <li>
-            <a class="title" dir="auto" href=crate::link(format!("/studies/{}", study.id))>{study.title.clone()}</a>
-            <span class=format!("status {}", study.status)>{study.status.as_str()}</span>
-            <p class="faint">{format!("{} · {} · ", study.kind, study.progress())} <LocalTime at=study.created_at /></p>
-        </li>
+        </Form>
     }
     .erased()
 }

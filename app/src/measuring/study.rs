@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::plot::plot;
 use crate::{
     IntoErasedView,
-    page::{FormError, PageError, polled_signal},
+    form::{Confirm, Form, FormState, Input},
+    page::{PageError, polled_signal},
     parts::{LocalTime, MessageText},
-    sending::ServerForm,
 };
 
 /// The data for the results page of a study, which is a batch of sessions that compares models or
@@ -67,8 +67,15 @@ async fn steer_study(
             .studies()
             .delete_study(&id)
             .await
-            .inspect(|_| leptos_axum::redirect("/runners"))?,
-        _ => engine.studies().stop_study(&id).await?,
+            .inspect(|_| leptos_axum::redirect("/studies"))?,
+        "stop" => engine.studies().stop_study(&id).await?,
+        _ => {
+            return Err(protocol::InvalidInput::new(
+                "action",
+                "That is not something a study can do.",
+            )
+            .into());
+        }
     };
     Ok(())
 }
@@ -77,6 +84,7 @@ pub fn view(initial: StudyPageData) -> AnyView {
     let listing = initial.study.listing.clone();
     let may_change = initial.may_change;
     let id = listing.id.to_string();
+    let trials = initial.study.items.iter().map(|item| item.trials.len() as u64).sum();
     let export = crate::link(format!("/api/v1/studies/{}/export?format=", listing.id));
     let latest = match listing.status {
         Status::Completed => RwSignal::new(initial),
@@ -110,41 +118,39 @@ pub fn view(initial: StudyPageData) -> AnyView {
             {move || latest.read().study.why.clone().map(|text| view! { <p class="callout"><MessageText text /></p> })}
             {may_change.then(|| steering_form(listing.id.to_string(), status))}
             {move || results(&latest.read().study)}
-            {may_change.then(|| delete_form(listing.id.to_string()))}
+            {may_change.then(|| delete_form(listing.id.to_string(), trials))}
         </div>
     }
     .erased()
 }
 
 fn steering_form(id: String, status: Memo<Status>) -> AnyView {
-    let action = crate::sending::action::<SteerStudy>();
-    let fields = move || {
-        match status.get() {
+    let state = FormState::function::<SteerStudy>(drop);
+    let fields = move || match status.get() {
         Status::Completed => ().erased(),
-        status if status.is_active() => view! { <button class="button" name="action" value="stop">"Stop"</button> }.erased(),
+        status if status.is_active() => {
+            view! { <button class="button" name="action" value="stop">"Stop"</button> }.erased()
+        }
         _ => view! {
-            <label class="field short"><span>"New budget, $"</span><input name="max_budget" inputmode="decimal" /></label>
-            <label class="field short"><span>"New token limit"</span><input name="max_tokens" inputmode="numeric" /></label>
+            <Input name="max_budget" label="New budget, $" input_mode="decimal" />
+            <Input name="max_tokens" label="New token limit" input_mode="numeric" />
             <button class="button primary" name="action" value="resume">"Resume"</button>
         }
         .erased(),
-    }
     };
-    view! { <ServerForm action attr:class="row"><input type="hidden" name="id" value=id /> {fields}</ServerForm> <FormError outcome=action.value() /> }.erased()
+    view! { <Form state class="row"><input type="hidden" name="id" value=id /> {fields}</Form> }
+        .erased()
 }
 
-fn delete_form(id: String) -> AnyView {
-    let action = crate::sending::leaving_action::<SteerStudy>();
+fn delete_form(id: String, trials: u64) -> AnyView {
     view! {
-        <details class="danger">
-            <summary>"Delete this study"</summary>
-            <ServerForm action>
-                <input type="hidden" name="id" value=id />
-                <p>"This removes its figures and every trial's transcript. It cannot be undone."</p>
-                <button class="button bad" name="action" value="delete">"Delete it for good"</button>
-            </ServerForm>
-            <FormError outcome=action.value() />
-        </details>
+        <Form state={FormState::function::<SteerStudy>(drop).leaving()} class="danger">
+            <input type="hidden" name="id" value=id />
+            <Confirm summary="Delete this study" button="Delete it for good" value="delete">
+                <li>"Its figures"</li>
+                <li>{format!("The transcripts of its {}", count(trials, "trial"))}</li>
+            </Confirm>
+        </Form>
     }
     .erased()
 }

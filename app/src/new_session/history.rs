@@ -1,5 +1,6 @@
-//! Restores the new-session form after Back. A browser restores only the fields that were typed in,
-//! and not those that a preset set, so the whole form is saved in the page's history entry.
+//! Keeps the new-session form while its user is elsewhere. The page's history entry brings it back
+//! after Back and Reload. The tab's draft brings an unsent question back to a new entry, as after
+//! adding a model or signing in again.
 
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
@@ -7,57 +8,71 @@ use web_sys::HtmlTextAreaElement;
 
 use crate::{
     HtmlFormValues,
-    browser::{self, from_json},
+    browser::{self, from_json, tab_storage},
     escape_for_url,
 };
 
-const UNSENT: &str = "unsent";
+const DRAFT: &str = "new-session";
+/// The key that is present in the tab's storage from the moment that the draft is submitted.
+const SENT: &str = "new-session-sent";
 
 pub(super) fn save(form: &HtmlFormValues) -> Option<()> {
-    let state = serde_json::to_string(&HtmlFormValues {
-        fields: form.fields.clone(),
-        documents: Vec::new(),
-    });
     // With the preset in the URL, the server renders the preset's settings before hydration.
     let address = form
         .is_on("preset")
         .then(|| crate::link(format!("/new?preset={}", escape_for_url(form.get("preset")))));
-    let state = JsValue::from_str(&state.ok()?);
+    let state = JsValue::from_str(&serde_json::to_string(&(browser::account(), form)).ok()?);
     window().history().ok()?.replace_state_with_url(&state, "", address.as_deref()).ok()
 }
 
-/// Saves a form that is being submitted in the tab's session storage. If the user's sign-in has
-/// expired, they come back to a new history entry, which has no saved form. Files that do not fit
-/// into the storage are left out.
-pub(super) fn save_unsent(mut form: HtmlFormValues) -> Option<()> {
-    let storage = window().session_storage().ok()??;
-    let store =
-        |form: &HtmlFormValues| storage.set_item(UNSENT, &serde_json::to_string(form).ok()?).ok();
-    store(&form).or_else(|| {
-        form.documents.clear();
-        store(&form)
-    })
+pub(super) fn save_draft(form: &HtmlFormValues) -> Option<()> {
+    let storage = tab_storage()?;
+    storage.remove_item(SENT).ok()?;
+    // An older draft must not come back in place of one that is too large for the storage.
+    storage.remove_item(DRAFT).ok()?;
+    let has_text =
+        ["topic", "diff", "pr", "context", "draft"].iter().any(|field| form.is_on(field));
+    if has_text || !form.uploads.is_empty() || !form.draft_uploads.is_empty() {
+        storage.set_item(DRAFT, &serde_json::to_string(form).ok()?).ok()?;
+    }
+    Some(())
 }
 
-pub(crate) fn take_unsent() -> Option<String> {
-    let storage = window().session_storage().ok()??;
-    let json = storage.get_item(UNSENT).ok()??;
-    drop(storage.remove_item(UNSENT));
-    Some(json)
+pub(super) fn mark_draft_as_sent() -> Option<()> {
+    tab_storage()?.set_item(SENT, "").ok()
 }
 
-/// Restores the question's text, and returns the saved form, from which the caller rebuilds the
-/// other fields.
+fn draft() -> Option<HtmlFormValues> {
+    from_json(&tab_storage()?.get_item(DRAFT).ok()??).ok()
+}
+
+/// Returns the form that has just been submitted, with the fields that were hidden and so not sent.
+pub(super) fn sent_draft() -> Option<HtmlFormValues> {
+    tab_storage()?.get_item(SENT).ok()??;
+    draft()
+}
+
+fn saved_in_history_entry() -> Option<HtmlFormValues> {
+    let json = window().history().ok()?.state().ok()?.as_string()?;
+    let (account, form): (String, HtmlFormValues) = from_json(&json).ok()?;
+    (account == browser::account()).then_some(form)
+}
+
+/// Drops the draft if it was submitted. Call this on a page that shows that it was accepted.
+#[cfg(feature = "hydrate")]
+pub(crate) fn forget_sent_draft() -> Option<()> {
+    tab_storage()?.get_item(SENT).ok()??;
+    save_draft(&HtmlFormValues::default())
+}
+
+/// Returns the form that this history entry saved or, at the form's plain address, the tab's draft.
 pub(super) fn restore() -> Option<HtmlFormValues> {
-    let unsent =
-        take_unsent().filter(|_| location().search().is_ok_and(|query| query == "?unsent"));
-    let form: HtmlFormValues =
-        from_json(&unsent.or_else(|| window().history().ok()?.state().ok()?.as_string())?).ok()?;
+    let is_plain = location().search().is_ok_and(|query| ["", "?unsent"].contains(&query.as_str()));
+    let mut form = saved_in_history_entry().or_else(|| draft().filter(|_| is_plain))?;
     let topic: HtmlTextAreaElement = browser::find("[name=topic]")?.unchecked_into();
-    // If the text differs from the default, the browser has already restored it, including later
-    // typing.
-    if topic.value() == topic.default_value().ok()? {
-        topic.set_value(form.get("topic"));
+    // If the text differs from the default, the browser has restored it, or the user has been typing.
+    if topic.value() != topic.default_value().ok()? {
+        form.set("topic", &topic.value());
     }
     Some(form)
 }

@@ -3,8 +3,10 @@
 use leptos::prelude::*;
 use protocol::text::count;
 
-use crate::page::{FormError, PageError};
-use crate::sending::ServerForm;
+use crate::{
+    form::{Form, FormState},
+    page::PageError,
+};
 
 #[server(name = ImportSessions, prefix = "/page-data", endpoint = "import")]
 async fn import_sessions() -> Result<(), PageError> {
@@ -19,15 +21,14 @@ async fn import_sessions() -> Result<(), PageError> {
 
 #[component]
 pub(super) fn ImportOffer(sessions: usize) -> impl IntoView {
-    let import = crate::sending::action::<ImportSessions>();
-    let is_done = Memo::new(move |_| *import.value().read() == Some(Ok(())));
+    let is_done = RwSignal::new(false);
+    let state = FormState::function::<ImportSessions>(move |()| is_done.set(true));
     view! {
         <div hidden=is_done>
-            <ServerForm action=import attr:class="callout offer">
+            <Form state class="callout offer">
                 <span>{format!("This machine has {} from the original tool. Importing leaves their files as they are.", count(sessions as u64, "session"))}</span>
                 <button class="button">"Import"</button>
-                <FormError outcome=import.value() />
-            </ServerForm>
+            </Form>
         </div>
         <p class="callout good" role="status" hidden=move || !is_done.get()>"They are in " <a href=crate::link("/archive")>"the archive"</a> " now."</p>
     }

@@ -1,18 +1,20 @@
 //! A live preview of the session that the form would start: its seats, calls and cost.
 
 use leptos::prelude::*;
+use protocol::text::tokens;
 use serde::{Deserialize, Serialize};
 
-use crate::{HtmlFormValues, browser, files::FormFiles, page::PageError};
+use crate::{HtmlFormValues, browser, page::PageError};
 
-/// The free-text fields, which affect the preview only through their size.
-const FREE_TEXT_FIELDS: [&str; 4] = ["topic", "context", "draft", "diff"];
+const RETRY_DELAY: std::time::Duration = std::time::Duration::from_secs(2);
 
 /// The text that is shown beside the Start button about the session that the form would start.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct NewSessionPreview {
     /// Each seat's name and agent.
     pub seats: Vec<(String, String)>,
+    /// The seats in one line. The form sends it back, and is not started if it would get others.
+    pub seating: String,
     /// The estimated calls and cost, or the reason why the request would be refused.
     pub summary: String,
     /// A notice about the earlier sessions and the saved texts about the user and their team that
@@ -20,44 +22,89 @@ pub struct NewSessionPreview {
     pub notice: String,
 }
 
-/// Returns the form without its free text and files, and their size in tokens, rounded up to a
-/// hundred. Typing seldom changes either value, so it causes few preview requests.
-fn preview_input(form: &HtmlFormValues, file_tokens: u64) -> (HtmlFormValues, u32) {
-    let mut fields = form.fields.clone();
-    let tokens = FREE_TEXT_FIELDS
-        .iter()
-        .filter_map(|name| fields.remove(*name))
-        .map(|text| protocol::text::tokens(&text));
-    let tokens = (tokens.sum::<u64>() + file_tokens).next_multiple_of(100);
-    (HtmlFormValues { fields, documents: Vec::new() }, tokens.try_into().unwrap_or(u32::MAX))
+/// The form with its long texts replaced by their sizes, which are rounded up to a hundred tokens.
+/// Typing a question seldom changes this, and so causes few preview requests.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct PreviewInput {
+    form: HtmlFormValues,
+    question_tokens: u64,
+    context_tokens: u64,
+}
+
+impl PreviewInput {
+    pub(super) fn of(form: &HtmlFormValues) -> Self {
+        let mut form = form.without_bookkeeping();
+        let mut take = |field: &str| form.remove(field).map_or(0, |text| tokens(text.trim()));
+        let topic_tokens = take("topic");
+        let context_tokens = take("context");
+        let pasted_draft_tokens = take("draft");
+        let draft_files = std::mem::take(&mut form.draft_uploads);
+        let draft_tokens =
+            pasted_draft_tokens + draft_files.iter().map(|upload| upload.tokens).sum::<u64>();
+        if draft_tokens > 0 {
+            form.set("draft", "(any)");
+        }
+        form.set("topic", "(any)");
+        for upload in &mut form.uploads {
+            upload.preview.clear();
+        }
+        Self {
+            form,
+            question_tokens: (topic_tokens + draft_tokens).next_multiple_of(100),
+            context_tokens: context_tokens.next_multiple_of(100),
+        }
+    }
+
+    #[cfg(feature = "ssr")]
+    async fn estimate(&self, engine: &engine::Engine) -> engine::Result<protocol::CostEstimate> {
+        let Self { form, question_tokens, context_tokens } = self;
+        let modes = super::request::modes_on_form();
+        // The number of a review's calls depends on how its change splits into parts.
+        if form.mode(&modes)?.takes_change()
+            && !form.is_on("pr")
+            && (form.is_on("diff") || !form.uploads.is_empty())
+        {
+            // The texts that were left out of the input are priced through a stand-in of their size.
+            let mut form = form.clone();
+            let tokens = question_tokens.saturating_add(*context_tokens).min(1_000_000);
+            form.set("context", &"one ".repeat(tokens as usize));
+            return engine.estimate(form.to_request_with_files(engine).await?).await;
+        }
+        let request = form.to_request(&modes)?;
+        let context_tokens = if request.context_mode == Some(protocol::ContextMode::None) {
+            0
+        } else {
+            form.uploads
+                .iter()
+                .fold(*context_tokens, |sum, upload| sum.saturating_add(upload.tokens))
+        };
+        let tokens = question_tokens.saturating_add(context_tokens).min(u32::MAX.into());
+        engine.preview(request, tokens).await
+    }
 }
 
 #[cfg(feature = "ssr")]
 impl NewSessionPreview {
-    pub(super) async fn of(
-        engine: &engine::Engine,
-        form: &HtmlFormValues,
-        extra_tokens: u64,
-    ) -> Self {
-        let (mut form, tokens) = preview_input(
-            form,
-            extra_tokens + form.documents.iter().map(protocol::Document::tokens).sum::<u64>(),
-        );
-        form.set("topic", "(any)");
+    pub(super) async fn of(engine: &engine::Engine, input: PreviewInput) -> Self {
         let estimate = async {
-            engine.preview(form.to_request(&super::request::modes_on_form())?, tokens.into()).await
+            let estimate = input.estimate(engine).await?;
+            super::require_models(engine, &estimate).await.map(|()| estimate)
         };
         match estimate.await {
             Ok(estimate) => Self {
                 summary: estimate.summary(),
-                notice: notice(&form, &estimate),
+                seating: estimate.seating(),
+                notice: notice(&input.form, &estimate),
                 seats: estimate
                     .seats
                     .into_iter()
                     .map(|seat| (seat.name, seat.agent.label()))
                     .collect(),
             },
-            Err(error) => Self { summary: error.to_string(), ..Self::default() },
+            Err(error) => Self {
+                summary: super::load::without_commands(&error.to_string()),
+                ..Self::default()
+            },
         }
     }
 }
@@ -76,38 +123,61 @@ fn notice(form: &HtmlFormValues, estimate: &protocol::CostEstimate) -> String {
     if estimate.private && !form.is_on("private") {
         sentences.push("This session will be private, because an attached one is.".to_owned());
     }
+    if form.is_on("pr")
+        && form.mode(&super::request::modes_on_form()).is_ok_and(|mode| mode.takes_change())
+    {
+        sentences.push(
+            "A large pull request is read in parts, and each part takes this many calls."
+                .to_owned(),
+        );
+    }
     sentences.join(" ")
 }
 
 #[server(prefix = "/page-data", endpoint = "plan")]
-async fn load_plan(form: String, tokens: u32) -> Result<NewSessionPreview, PageError> {
+async fn load_plan(form: String) -> Result<NewSessionPreview, PageError> {
     let engine = crate::request::engine()?;
     engine.require_write_access()?;
-    Ok(NewSessionPreview::of(
-        &engine,
-        &crate::browser::from_json(&form).unwrap_or_default(),
-        tokens.into(),
-    )
-    .await)
+    Ok(NewSessionPreview::of(&engine, browser::from_json(&form).unwrap_or_default()).await)
 }
 
-/// Returns a signal that starts as `initial`, and takes a new preview from the server whenever the
-/// form changes.
-pub(super) fn track_form(
-    initial: NewSessionPreview,
-    typed: RwSignal<HtmlFormValues>,
-    files: FormFiles,
-) -> RwSignal<NewSessionPreview> {
-    let file_tokens =
-        Memo::new(move |_| files.documents().iter().map(protocol::Document::tokens).sum());
-    let plan = RwSignal::new(initial);
-    let input = Memo::new(move |_| preview_input(&typed.read(), file_tokens.get()));
-    browser::debounce(input, move |(form, tokens)| async move {
-        let answer = load_plan(serde_json::to_string(&form).unwrap_or_default(), tokens).await;
-        let is_current = input.get_untracked() == (form, tokens);
-        if is_current && let Ok(answer) = answer {
-            plan.set(answer);
-        }
-    });
-    plan
+/// The latest preview, and whether the form's settings have changed since it was made.
+#[derive(Clone, Copy)]
+pub(super) struct LivePreview {
+    pub latest: RwSignal<NewSessionPreview>,
+    pub is_outdated: Memo<bool>,
+}
+
+impl LivePreview {
+    /// Starts with the preview of the form as it was rendered, and asks the server for a new one
+    /// whenever the form changes.
+    pub(super) fn track(
+        initial: NewSessionPreview,
+        rendered: &HtmlFormValues,
+        form: Memo<HtmlFormValues>,
+    ) -> Self {
+        let latest = RwSignal::new(initial);
+        let previewed = RwSignal::new(PreviewInput::of(rendered));
+        let input = Memo::new(move |_| PreviewInput::of(&form.read()));
+        let failures = RwSignal::new(0);
+        // A failure changes this value, and so causes another attempt.
+        let attempt = Memo::new(move |_| (input.get(), failures.get()));
+        browser::debounce(attempt, move |(wanted, _): (PreviewInput, u32)| async move {
+            if wanted == *previewed.read_untracked() {
+                return;
+            }
+            let answer = load_plan(serde_json::to_string(&wanted).unwrap_or_default()).await;
+            if *input.read_untracked() != wanted {
+                return;
+            }
+            match answer {
+                Ok(preview) => {
+                    latest.set(preview);
+                    previewed.set(wanted);
+                }
+                Err(_) => set_timeout(move || *failures.write() += 1, RETRY_DELAY),
+            }
+        });
+        Self { latest, is_outdated: Memo::new(move |_| input.read().form != previewed.read().form) }
+    }
 }

@@ -6,17 +6,23 @@ use protocol::{InvalidInput, archive::Preset, text::headline};
 use wasm_bindgen::JsCast;
 
 use super::{
-    fields::{TextField, error_in, initial_value},
+    fields::error_in,
     request::SINGLE_BACKEND_FIELD,
-    state::SharedNewSessionPage,
+    state::{NewSessionState, SharedNewSessionPage},
 };
-use crate::{HtmlFormValues, browser, escape_for_url};
+use crate::{
+    HtmlFormValues, browser, escape_for_url,
+    form::{Confirm, Input, initial_value},
+};
 
 type PresetFields = &'static [(&'static str, &'static str)];
 
 /// The fields that survive a change of preset, because they belong to the question, protect its
 /// privacy or limit its cost.
-const KEPT_ACROSS_PRESETS: [&str; 12] = [
+const KEPT_ACROSS_PRESETS: [&str; 15] = [
+    "pr",
+    "again",
+    "web",
     "context",
     "sessions",
     "no_background",
@@ -63,7 +69,8 @@ const BUILT_IN_PRESETS: [(&str, PresetFields); 5] = [
 /// The list of presets. Each is a link, so that it works without JavaScript. With JavaScript, a
 /// click sets the fields in place and keeps the question.
 #[component]
-pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl IntoView {
+pub(super) fn Presets(state: NewSessionState) -> impl IntoView {
+    let chosen = state.preset;
     let page = expect_context::<SharedNewSessionPage>();
     let link = |name: String| {
         let address = page.form.address_with_preset(&name);
@@ -71,7 +78,7 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
         let link_name = name.clone();
         let choose = move |click: leptos::ev::MouseEvent| {
             click.prevent_default();
-            apply.run(name.clone());
+            state.apply_preset(name.clone());
         };
         view! { <a class="chip" href=address aria-current=move || (*chosen.read() == link_name).then_some("true") on:click=choose>{label}</a> }
     };
@@ -79,7 +86,10 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
         .iter()
         .map(|(name, _)| (*name).to_owned())
         .chain(page.presets.iter().map(|preset| preset.name.clone()));
-    view! { <nav class="chips" aria-label="Presets">{names.map(link).collect_view()}</nav> }
+    view! {
+        <input type="hidden" name="preset" value=move || chosen.get() />
+        <nav class="chips" aria-label="Presets">{names.map(link).collect_view()}</nav>
+    }
 }
 
 impl HtmlFormValues {
@@ -92,7 +102,7 @@ impl HtmlFormValues {
 
     fn with_preset(mut self, name: &str, saved: &[Preset]) -> Self {
         if let Some(saved) = saved.iter().find(|preset| preset.name == name) {
-            self.fields.extend(saved.fields.clone());
+            self.fields.clone_from(&saved.fields);
         } else if let Some((_, fields)) =
             BUILT_IN_PRESETS.iter().find(|(built_in, _)| *built_in == name)
         {
@@ -100,6 +110,7 @@ impl HtmlFormValues {
                 self.set(field, value);
             }
         }
+        self.set("preset", name);
         self
     }
 
@@ -149,6 +160,7 @@ impl super::NewSessionPageData {
         let chosen = typed
             .fields
             .keys()
+            .chain(shown.fields.keys())
             .map(String::as_str)
             .filter(|name| *name == "mode" || self.is_seat_field(name));
         for name in KEPT_ACROSS_PRESETS.into_iter().chain(chosen) {
@@ -206,7 +218,7 @@ impl super::NewSessionPageData {
         form
     }
 
-    /// Returns the default form with the preset `name` applied.
+    /// Returns the blank form with the preset `name` applied.
     pub(super) fn with_preset(&self, name: &str) -> HtmlFormValues {
         self.blank.clone().with_preset(name, &self.presets)
     }
@@ -233,10 +245,10 @@ pub async fn preset_request(
         return Err(engine::Error::NotFound(message));
     }
     let modes = super::modes_on_form();
-    let blank = super::state::default_form(&modes, &engine.backend_statuses().await?, false);
-    let mut form = blank.with_preset(name, &engine.archive().presets().await?);
-    form.documents = engine.archive().preset_documents(name).await?;
+    let form =
+        super::state::blank_form(&modes).with_preset(name, &engine.archive().presets().await?);
     let mut request = form.to_request(&modes)?;
+    request.context.extend(engine.archive().preset_documents(name).await?);
     request.context.retain(|document| !document.is_blank());
     Ok(request)
 }
@@ -264,14 +276,9 @@ pub(super) fn SavePreset() -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     let presets = &page.presets;
     let saved = |Preset { name, .. }: &Preset| {
+        let item = format!("The preset “{name}”, with its context and files, for the whole team");
         view! {
-            <details class="wide">
-                <summary>{format!("Delete the preset “{name}”")}</summary>
-                <p class="actions">
-                    <button class="button bad" name="delete_preset" value=name.clone() formnovalidate=true>"Delete it for the whole team"</button>
-                    <span class="faint">"It cannot be undone."</span>
-                </p>
-            </details>
+            <Confirm summary=format!("Delete the preset “{name}”") button="Delete it for the whole team" name="delete_preset" value=name.clone()><li>{item}</li></Confirm>
         }
     };
     let requested_name = error_in(&["preset_name"])
@@ -280,8 +287,8 @@ pub(super) fn SavePreset() -> impl IntoView {
         .filter(|requested_name| presets.iter().any(|preset| preset.name == *requested_name));
     view! {
         <p class="faint wide">"It keeps the settings, the context and the files, but not the question. The whole team can read it."</p>
-        <TextField name="preset_name" label="The preset's name" input_mode="text" />
-        <p class="actions end" id="saving">
+        <Input name="preset_name" label="The preset's name" />
+        <p class="actions end">
             <button class="button" name="save_preset" value="on" formnovalidate=true>"Save for the team"</button>
             {taken.map(|name| view! { <button class="button bad" name="replace_preset" value=name formnovalidate=true>"Replace it"</button> })}
         </p>

@@ -4,10 +4,11 @@
 use leptos::prelude::*;
 use protocol::{SessionSummary, text::clip};
 
-use super::{fields::TextAreaField, state::SharedNewSessionPage};
+use super::state::SharedNewSessionPage;
 use crate::{
     HtmlFormValues, IntoErasedView,
     files::{FilePicker, FormFiles},
+    form::TextArea,
     page::PageError,
     parts::SessionRow,
 };
@@ -20,11 +21,12 @@ async fn load_similar(topic: String) -> Result<Vec<SessionSummary>, PageError> {
 }
 
 #[component]
-pub(super) fn QuestionField(typed: RwSignal<HtmlFormValues>, files: FormFiles) -> impl IntoView {
+pub(super) fn QuestionField(typed: Memo<HtmlFormValues>, files: FormFiles) -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     // The topic field gets its `required` attribute only after hydration. Without JavaScript the
     // attribute could not follow the chosen mode, so the server reports a missing topic instead.
     let needs_topic = RwSignal::new(false);
+    let autofocus = page.error.is_none();
     Effect::new(move || {
         needs_topic.set(!typed.read().mode(&page.modes).is_ok_and(|mode| mode.takes_change()))
     });
@@ -45,20 +47,22 @@ pub(super) fn QuestionField(typed: RwSignal<HtmlFormValues>, files: FormFiles) -
         }
     };
     view! {
-        <TextAreaField name="topic" label="The question, claim or task" placeholder="Ask a question, or describe a decision or a task" is_main=true required=needs_topic class="topic".to_owned() />
+        <TextArea name="topic" label="The question, claim or task" placeholder="Ask a question, or describe a decision or a task" autofocus required=needs_topic class="topic" />
         {move || offered.get().filter(|_| !typed.read().is_on("web")).map(offer)}
-        <FilePicker files field=|_| "kept".to_owned() is_upload=true />
+        <FilePicker files field=|_| HtmlFormValues::UPLOAD_FIELD.to_owned() name="files" />
     }
     .erased()
 }
 
 #[component]
-pub(super) fn SimilarSessions(typed: RwSignal<HtmlFormValues>) -> impl IntoView {
+pub(super) fn SimilarSessions(typed: Memo<HtmlFormValues>) -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     let topic = Memo::new(move |_| clip(typed.read().get("topic"), 2_000).to_owned());
     let similar = RwSignal::new(page.similar.clone());
     crate::browser::debounce(topic, move |query| async move {
-        if let Ok(found) = load_similar(query.clone()).await
+        if query.is_empty() {
+            similar.set(Vec::new());
+        } else if let Ok(found) = load_similar(query.clone()).await
             && topic.get_untracked() == query
         {
             similar.set(found);

@@ -19,6 +19,11 @@ pub(super) const DEFAULT_MODE: &str = "debate";
 /// a backend in it puts that backend in every seat.
 pub(super) const SINGLE_BACKEND_FIELD: &str = "one_backend";
 
+/// Returns the name of the field that sets every seat of a group.
+pub(super) fn group_field(group: &SeatGroupDefaults) -> &'static str {
+    if group.wants_different_models { SINGLE_BACKEND_FIELD } else { "backend" }
+}
+
 /// Returns the field name for one seat of a group that shares a role, such as a panel. Modes that
 /// give each seat a different model by default have separate rows, which start blank.
 pub(super) fn row_field(group: &SeatGroupDefaults, row: usize) -> String {
@@ -28,25 +33,33 @@ pub(super) fn row_field(group: &SeatGroupDefaults, row: usize) -> String {
 type ModeDescriptions = [Arc<ModeDescription>];
 
 impl HtmlFormValues {
-    /// Returns the fields that a preset saves: the settings and the context, but not the question.
-    /// Consent to send the user's saved text about themselves (`my_background`) is not saved
-    /// either, because each user must give it themselves.
-    pub fn settings(&self) -> BTreeMap<String, String> {
-        let not_saved = [
-            "topic",
-            "my_background",
-            "draft",
-            "diff",
+    /// Returns the form without its blank fields and those that only say how it was submitted.
+    pub(super) fn without_bookkeeping(&self) -> Self {
+        const BOOKKEEPING: [&str; 9] = [
             "once",
             "warned",
+            "shown",
             "as_source",
             "preset",
             "preset_name",
             "save_preset",
             "replace_preset",
+            "delete_preset",
         ];
-        let mut fields = self.fields.clone();
-        fields.retain(|name, value| !value.is_empty() && !not_saved.contains(&name.as_str()));
+        let mut form = self.clone();
+        form.fields
+            .retain(|name, value| !value.is_empty() && !BOOKKEEPING.contains(&name.as_str()));
+        form
+    }
+
+    /// Returns the fields that a preset saves: the settings and the context, but not the question.
+    /// Consent to send the user's saved text about themselves (`my_background`) is not saved
+    /// either, because each user must give it themselves.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        let mut fields = self.without_bookkeeping().fields;
+        fields.retain(|name, _| {
+            !["topic", "my_background", "draft", "diff", "pr"].contains(&name.as_str())
+        });
         fields
     }
 
@@ -59,8 +72,6 @@ impl HtmlFormValues {
                 "diff",
                 "pr",
                 "branch",
-                "once",
-                "warned",
                 "no_background",
                 "my_background",
                 "web",
@@ -94,45 +105,49 @@ impl HtmlFormValues {
 
     /// Parses the seat whose fields start with `name`. If no backend is chosen, the seat is
     /// `fallback` combined with any model, effort or point of view that was entered.
-    fn seat_or(
-        &self,
-        name: &str,
-        fallback: Option<SeatRequest>,
-    ) -> Result<Option<SeatRequest>, InvalidInput> {
+    fn seat_or(&self, name: &str, fallback: &SeatRequest) -> Result<SeatRequest, InvalidInput> {
         let part = |part: &str| {
             Some(self.get(&format!("{name}_{part}")).trim().to_owned())
                 .filter(|text| !text.is_empty())
         };
         let effort = self.parse(&format!("{name}_effort"), "an effort")?;
-        let seat = self.parse::<SeatRequest>(name, "a backend")?.or(fallback);
-        if seat.is_none() && (part("model").or(part("framing")).is_some() || effort.is_some()) {
-            return Err(InvalidInput::new(
-                name,
-                "A seat with a model, an effort or a point of view of its own needs its backend too.",
-            ));
+        let seat =
+            self.parse::<SeatRequest>(name, "a backend")?.unwrap_or_else(|| fallback.clone());
+        // Only the judge has a known backend when none is chosen, which is the first seat's.
+        if seat.backend == SeatRequest::AUTOMATIC && part("model").is_some() && name != "judge" {
+            return Err(InvalidInput::new(name, "Choose the backend that this model is on."));
         }
-        Ok(seat.map(|seat| SeatRequest {
+        Ok(SeatRequest {
             backend: seat.backend,
             model: part("model").or(seat.model),
             effort: effort.or(seat.effort),
             framing: part("framing"),
-        }))
+        })
     }
 
-    /// Returns the settings of each seat in a group that shares one role, such as a panel. Trailing
-    /// seats that only repeat the request's shared `backend` are left out.
-    fn own_seats(
+    /// Returns the seat whose fields start with `name`, or `None` if they are all blank.
+    fn seat(&self, name: &str) -> Result<Option<SeatRequest>, InvalidInput> {
+        let automatic = SeatRequest::on(SeatRequest::AUTOMATIC);
+        Ok(Some(self.seat_or(name, &automatic)?).filter(|seat| *seat != automatic))
+    }
+
+    /// Fills in the seats of a group that shares one role, such as a panel. Each keeps the place of
+    /// its row. Trailing seats that only repeat what the request says of every seat are left out.
+    fn fill_group(
         &self,
-        request: &Request,
         group: &SeatGroupDefaults,
-        size: usize,
-    ) -> Result<Vec<SeatRequest>, InvalidInput> {
-        let seats = (1..=size.min(MAX_ROWS)).filter_map(|row| {
-            self.seat_or(&row_field(group, row), request.backend.clone()).transpose()
-        });
-        let mut seats: Vec<SeatRequest> = seats.collect::<Result<_, _>>()?;
-        while seats.pop_if(|last| Some(&*last) == request.backend.as_ref()).is_some() {}
-        Ok(seats)
+        request: &mut Request,
+    ) -> Result<(), InvalidInput> {
+        let automatic = SeatRequest::on(SeatRequest::AUTOMATIC);
+        let every_seat = self.seat_or(group_field(group), &automatic)?;
+        let size = *request.agents.get_or_insert(group.default_size);
+        for row in 1..=size.min(MAX_ROWS) {
+            request.seats.push(self.seat_or(&row_field(group, row), &every_seat)?);
+        }
+        request.backend = Some(every_seat).filter(|seat| seat.backend != automatic.backend);
+        let implied = request.backend.as_ref().unwrap_or(&automatic);
+        while request.seats.pop_if(|last| last == implied).is_some() {}
+        Ok(())
     }
 
     /// Returns the chosen mode, or an error if it is not one of `modes`.
@@ -147,18 +162,35 @@ impl HtmlFormValues {
         chosen.map(AsRef::as_ref).ok_or_else(|| InvalidInput::new("mode", refusal()))
     }
 
-    /// Builds the request for the chosen mode. Fields that belong only to other modes are ignored.
+    /// Builds the whole request, with the files that the form refers to.
+    #[cfg(feature = "ssr")]
+    pub async fn to_request_with_files(&self, engine: &engine::Engine) -> engine::Result<Request> {
+        use crate::UploadedDocument;
+
+        let modes = modes_on_form();
+        let mut request = self.to_request(&modes)?;
+        request.context.extend(UploadedDocument::load_all(engine, &self.uploads, "files").await?);
+        if self.mode(&modes)?.takes("draft") {
+            for draft in UploadedDocument::load_all(engine, &self.draft_uploads, "draft").await? {
+                if request.draft.replace(draft).is_some() {
+                    let message =
+                        "There is more than one draft. Keep either the pasted text or one file.";
+                    return Err(InvalidInput::new("draft", message).into());
+                }
+            }
+        }
+        Ok(request)
+    }
+
+    /// Builds the request for the chosen mode, without the files. Fields that belong only to other
+    /// modes are ignored.
     pub fn to_request(&self, modes: &ModeDescriptions) -> Result<Request, InvalidInput> {
         let mode = self.mode(modes)?;
         let pasted = Document::pasted(self.get("context"));
         let mut request = Request {
             mode: Some(mode.name.clone()),
             topic: self.get("topic").to_owned(),
-            context: [pasted]
-                .into_iter()
-                .chain(self.attached_sessions())
-                .chain(self.documents.clone())
-                .collect(),
+            context: [pasted].into_iter().chain(self.attached_sessions()).collect(),
             draft: Some(Document::pasted(self.get("draft")))
                 .filter(|document| mode.takes("draft") && !document.is_blank()),
             diff: Vec::from_iter(
@@ -206,20 +238,13 @@ impl HtmlFormValues {
             let is_used = seat.field != RequestFieldForSeatAgent::ContrarianBackend
                 || request.contrarian_every.is_some();
             *request.seat_mut(seat.field) =
-                self.seat_or(&seat.option_name, None)?.filter(|_| is_used);
+                if is_used { self.seat(&seat.option_name)? } else { None };
         }
         if let Some(group) = mode.seat_group() {
-            let field = if group.wants_different_models { SINGLE_BACKEND_FIELD } else { "backend" };
-            request.backend = self.seat_or(field, None)?;
-            let size = *request.agents.get_or_insert(group.default_size);
-            request.seats = self.own_seats(request, group, size)?;
+            self.fill_group(group, request)?;
         }
         if mode.has_verdict() && request.verdict != Some(false) {
-            let first =
-                request.agent1.as_ref().or(request.seats.first()).or(request.backend.as_ref());
-            let is_adjusted =
-                !self.get("judge_model").trim().is_empty() || self.is_on("judge_effort");
-            request.judge = self.seat_or("judge", first.filter(|_| is_adjusted).cloned())?;
+            request.judge = self.seat("judge")?;
         }
         Ok(())
     }

@@ -7,14 +7,15 @@ use protocol::{
 };
 
 use super::{
-    fields::{
-        CheckboxField, FieldError, SeatInputs, SelectField, TextAreaField, TextField, error_in,
-        initial_value,
-    },
-    request::{MAX_ROWS, SINGLE_BACKEND_FIELD},
-    state::{InitialFormValues, SharedNewSessionPage},
+    fields::{SeatInputs, efforts, error_in},
+    request::{DEFAULT_MODE, MAX_ROWS, SINGLE_BACKEND_FIELD},
+    state::SharedNewSessionPage,
 };
-use crate::{HtmlFormValues, IntoErasedView};
+use crate::{
+    HtmlFormValues, IntoErasedView,
+    files::{FilePicker, FormFiles},
+    form::{Checkbox, FormState, Input, Select, TextArea, choices, initial_value},
+};
 
 /// Returns the CSS classes that show an element only while the chosen mode satisfies `predicate`.
 fn classes_for_modes(predicate: impl Fn(&ModeDescription) -> bool) -> String {
@@ -31,11 +32,13 @@ fn classes_for_field(field: &str) -> String {
 #[component]
 pub(super) fn ModePicker() -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
-    let chosen = expect_context::<InitialFormValues>().0.mode(&page.modes).ok();
+    let chosen = Some(initial_value("mode"))
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| DEFAULT_MODE.to_owned());
     let mode = |mode: &ModeDescription| {
         view! {
             <label>
-                <input type="radio" name="mode" value=mode.name.to_string() checked=chosen == Some(mode) />
+                <input type="radio" name="mode" value=mode.name.to_string() checked=chosen == mode.name.as_str() />
                 {mode.title.clone()}
             </label>
         }
@@ -55,10 +58,10 @@ pub(super) fn ModePicker() -> impl IntoView {
 pub(super) fn ChangeToReview() -> impl IntoView {
     view! {
         <div class=format!("fields {}", classes_for_field("diff"))>
-            <TextField name="pr" label="A pull request's address" placeholder="https://github.com/shop/api/pull/12" input_mode="url" />
-            <TextAreaField name="diff" label="Or paste the diff or the document to review, or add its file" placeholder="diff --git a/src/pay.py b/src/pay.py" />
-            <TextField name="branch" label="Branch, so that a later review knows this one" placeholder="none" input_mode="text" />
-            <CheckboxField name="again" label="Read every file, even if the last review has read it" />
+            <Input name="pr" label="A pull request's address" placeholder="https://github.com/shop/api/pull/12" input_mode="url" />
+            <TextArea name="diff" label="Or paste the diff or the document to review, or add its file" placeholder="diff --git a/src/pay.py b/src/pay.py" />
+            <Input name="branch" label="Branch, so that a later review knows this one" placeholder="none" />
+            <Checkbox name="again" label="Read every file, even if the last review has read it" />
         </div>
     }
 }
@@ -97,21 +100,23 @@ fn single_seats() -> AnyView {
 fn own_options() -> AnyView {
     let page = expect_context::<SharedNewSessionPage>();
     let field = |ModeOption { name, label, choices }: &ModeOption| {
-        let choices = choices.iter().map(crate::parts::as_choice).collect();
-        view! { <div class=format!("double {}", classes_for_field(name))><SelectField name=name.clone() label=label.clone() choices /></div> }
+        let mut choices: Vec<(String, String)> =
+            choices.iter().map(crate::parts::as_choice).collect();
+        // The first choice is the default, which is submitted as a blank.
+        if let Some((value, _)) = choices.first_mut() {
+            value.clear();
+        }
+        view! { <div class=format!("double {}", classes_for_field(name))><Select name=name.clone() label=label.clone() choices /></div> }
     };
     page.modes.iter().flat_map(|mode| &mode.own_options).map(field).collect_view().erased()
 }
 
 #[component]
-pub(super) fn SeatSettings(typed: RwSignal<HtmlFormValues>) -> impl IntoView {
+pub(super) fn SeatSettings(typed: Memo<HtmlFormValues>) -> impl IntoView {
     let styles = choices([
-        ("exploratory", "Exploratory: propose and challenge"),
+        ("", "Exploratory: propose and challenge"),
         ("adversarial", "Adversarial: for and against"),
     ]);
-    let efforts = [("", "Default")]
-        .into_iter()
-        .chain(protocol::Effort::ALL.iter().map(|e| (e.as_str(), e.as_str())));
     let page = expect_context::<SharedNewSessionPage>();
     let defaults = Memo::new(move |_| {
         let mode = typed.read().mode(&page.modes).ok();
@@ -144,35 +149,31 @@ pub(super) fn SeatSettings(typed: RwSignal<HtmlFormValues>) -> impl IntoView {
             </div>
         }
     };
-    let has_own_seats = error_in(&["seats"]).is_some()
-        || expect_context::<InitialFormValues>()
-            .0
-            .settings()
-            .keys()
-            .any(|name| name.starts_with("seat") || name.starts_with("unlike"));
+    let is_row = |name: &String| name.starts_with("seat") || name.starts_with("unlike");
+    let has_own_seats = expect_context::<FormState>()
+        .typed
+        .read_value()
+        .iter()
+        .any(|form| form.settings().keys().any(is_row));
     view! {
         {single_seats()}
         <div class=format!("fields {}", classes_for_field("seats"))>
             <SeatInputs name="backend" label="Every seat" without_framing=true class=classes_for_modes(|mode| !wants_different(mode)) />
             <SeatInputs name=SINGLE_BACKEND_FIELD label="Models" unset="The most different that are ready" without_framing=true class=classes_for_modes(wants_different) />
-            <TextField name="agents" label="Seats" placeholder=Signal::derive(move || default_size().to_string()) />
+            <Input name="agents" input_mode="numeric" label="Seats" placeholder=Signal::derive(move || default_size().to_string()) />
             <details class="wide" open=has_own_seats>
                 <summary>"Set each seat"</summary>
-                <div class="fields"><For each=move || 1..=rows.get() key=|row| *row children=row /> <FieldError name="seats" /></div>
+                <div class="fields"><For each=move || 1..=rows.get() key=|row| *row children=row /></div>
             </details>
         </div>
         <div class="fields narrow">
-            <div class=classes_for_field("rounds")><TextField name="rounds" label="Rounds, at most" placeholder=Signal::derive(move || defaults.get().1.to_string()) /></div>
-            <SelectField name="effort" label="Effort" choices=choices(efforts) />
-            <div class=format!("double {}", classes_for_field("style"))><SelectField name="style" label="Style" choices=styles /></div>
+            <div class=classes_for_field("rounds")><Input name="rounds" input_mode="numeric" label="Rounds, at most" placeholder=Signal::derive(move || defaults.get().1.to_string()) /></div>
+            <Select name="effort" label="Effort" choices=efforts("Default") />
+            <div class=format!("double {}", classes_for_field("style"))><Select name="style" label="Style" choices=styles /></div>
             {own_options()}
         </div>
     }
     .erased()
-}
-
-fn choices<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<(String, String)> {
-    pairs.into_iter().map(|(value, label)| (value.to_owned(), label.to_owned())).collect()
 }
 
 /// A group of fields that starts collapsed, unless one of the fields has a value or an error.
@@ -180,8 +181,7 @@ fn choices<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<(Stri
 pub(super) fn CollapsedFields(
     title: &'static str,
     names: &'static [&'static str],
-    /// The names of fields that always have a value, so that only an error in them expands the
-    /// collapsed group of fields.
+    /// The names of further fields, in which only an error expands the group.
     #[prop(optional)]
     choices: &'static [&'static str],
     #[prop(optional)] class: String,
@@ -203,23 +203,23 @@ pub(super) fn CollapsedFields(
 }
 
 #[component]
-pub(super) fn ContextFields() -> impl IntoView {
+pub(super) fn ContextFields(draft_files: FormFiles) -> impl IntoView {
     let modes = [
-        ("open", "As background to think beyond"),
+        ("", "As background to think beyond"),
         ("strict", "As the situation to stay grounded in"),
         ("none", "Do not send it"),
     ];
     let is_withheld = initial_value("context_mode") == "none";
     view! {
-        <CollapsedFields title="Start from your own draft" class=classes_for_field("draft") names=&["draft"]>
-            <TextAreaField name="draft" label="Paste the text that the critic is to read first" placeholder="" />
-            <label class="field wide"><span>"Or choose its file"</span><input type="file" name="draft_file" /></label>
+        <CollapsedFields title="Start from your own draft" class=classes_for_field("draft") names=&["draft"] choices=&["draft_file"] open=!draft_files.uploads.read_untracked().is_empty()>
+            <TextArea name="draft" label="Paste the text that the critic is to read first" />
+            <div class="wide"><FilePicker files=draft_files field=|_| HtmlFormValues::DRAFT_UPLOAD_FIELD.to_owned() name="draft_file" single="Or choose its file" /></div>
         </CollapsedFields>
         <CollapsedFields title="Context" names=&["context", "sessions"] open=is_withheld>
-            <TextAreaField name="context" label="Paste what the models should know" placeholder="We are twelve people with four services." />
+            <TextArea name="context" label="Paste what the models should know" placeholder="We are twelve people with four services." />
             <p class="faint wide">"What is true of every question can be saved as a " <a href=crate::link("/settings#background")>"background"</a> "."</p>
-            <TextField name="sessions" label="Earlier sessions, by id or link" placeholder="none" input_mode="text" />
-            <SelectField name="context_mode" label="How to use it, and any files" choices=choices(modes) />
+            <Input name="sessions" label="Earlier sessions, by id or link" placeholder="none" />
+            <Select name="context_mode" label="How to use it, and any files" choices=choices(modes) />
         </CollapsedFields>
     }
 }
@@ -229,12 +229,12 @@ pub(super) fn MainCheckboxes() -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     let class = classes_for_field("background");
     view! {
-        <CheckboxField name="web" label="Search the web" />
+        <Checkbox name="web" label="Search the web" />
         {(page.has_team_background || page.has_personal_background).then(|| view! {
-            <CheckboxField name="no_background" label="Leave out the saved background" class=class.clone() />
+            <Checkbox name="no_background" label="Leave out the saved background" class=class.clone() />
         })}
         {(page.has_personal_background && page.has_colleagues).then(|| view! {
-            <CheckboxField name="my_background" label="Send mine too, although colleagues can read the session" class=class.clone() />
+            <Checkbox name="my_background" label="Send mine too, although colleagues can read the session" class=class.clone() />
         })}
     }
 }
@@ -243,14 +243,14 @@ pub(super) fn MainCheckboxes() -> impl IntoView {
 pub(super) fn ContrarianAndJudge() -> impl IntoView {
     view! {
         <CollapsedFields title="Contrarian" class=classes_for_field("contrarian_every") names=&["contrarian_every"] choices=&["contrarian_backend"]>
-            <TextField name="contrarian_every" label="Speaks after every Nth round" placeholder="never" />
+            <Input name="contrarian_every" input_mode="numeric" label="Speaks after every Nth round" placeholder="never" />
             <SeatInputs name="contrarian_backend" label="Contrarian" />
         </CollapsedFields>
         <CollapsedFields title="Votes and judge" class=classes_for_modes(|mode| mode.has_votes() || mode.has_verdict()) names=&["options", "judge", "judge_model", "judge_effort", "until_settled", "no_verdict"]>
-            <TextAreaField name="options" label="Options to vote on, one to a line" placeholder="Move now\nStay as we are" class=classes_for_field("options") />
+            <TextArea name="options" label="Options to vote on, one to a line" placeholder="Move now\nStay as we are" class=classes_for_field("options") />
             <SeatInputs name="judge" label="Judge" unset="The first seat's" without_framing=true class=classes_for_field("judge") />
-            <CheckboxField name="until_settled" label="Stop once no seat has moved for two rounds" class=classes_for_field("until_settled") />
-            <CheckboxField name="no_verdict" label="Skip the judge's answer" class=classes_for_field("verdict") />
+            <Checkbox name="until_settled" label="Stop once no seat has moved for two rounds" class=classes_for_field("until_settled") />
+            <Checkbox name="no_verdict" label="Skip the judge's answer" class=classes_for_field("verdict") />
         </CollapsedFields>
     }
 }
@@ -258,8 +258,7 @@ pub(super) fn ContrarianAndJudge() -> impl IntoView {
 #[component]
 pub(super) fn ToolSettings() -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
-    let mut workspaces =
-        vec![("separate", "One for each seat"), ("shared", "One that all seats share")];
+    let mut workspaces = vec![("", "One for each seat"), ("shared", "One that all seats share")];
     if page.allows_no_sandbox {
         workspaces.push(("unconfined", "The server's folder, with no sandbox"));
     }
@@ -272,17 +271,13 @@ pub(super) fn ToolSettings() -> impl IntoView {
         .then(|| format!("This server allows: {}", page.readable.join(", ")));
     view! {
         <CollapsedFields title="Tools" names=&["tools", "read"] choices=&["sandbox", "network"]>
-            <CheckboxField name="tools" label="Give seats a shell and files inside the sandbox, and the web unless the network is off" />
-            <SelectField name="sandbox" label="Workspace" choices=choices(workspaces) />
-            <SelectField name="network" label="Network" choices=choices(networks) />
-            {match readable {
-                Some(allowed) => view! {
-                    <TextAreaField name="read" label="Folders that seats may read, one to a line" placeholder="" />
-                    <p class="faint wide">{allowed}</p>
-                }
-                .erased(),
-                None => view! { <FieldError name="read" /> }.erased(),
-            }}
+            <Checkbox name="tools" label="Give seats a shell and files inside the sandbox, and the web unless the network is off" />
+            <Select name="sandbox" label="Workspace" choices=choices(workspaces) />
+            <Select name="network" label="Network" choices=choices(networks) />
+            {readable.map(|allowed| view! {
+                <TextArea name="read" label="Folders that seats may read, one to a line" />
+                <p class="faint wide">{allowed}</p>
+            })}
         </CollapsedFields>
     }
 }
@@ -291,10 +286,10 @@ pub(super) fn ToolSettings() -> impl IntoView {
 pub(super) fn LimitSettings() -> impl IntoView {
     view! {
         <CollapsedFields title="Budget, pace and privacy" names=&["max_budget", "max_tokens", "interactive", "private"]>
-            <TextField name="max_budget" label="Budget in US dollars (counts only known prices)" placeholder="no limit" input_mode="decimal" />
-            <TextField name="max_tokens" label="Tokens" placeholder="no limit" />
-            <CheckboxField name="interactive" label="Wait for my guidance after each round" class=classes_for_field("interactive") />
-            <CheckboxField name="private" label="Keep it private: only I find it" />
+            <Input name="max_budget" label="Budget in US dollars (counts only known prices)" placeholder="no limit" input_mode="decimal" />
+            <Input name="max_tokens" input_mode="numeric" label="Tokens" placeholder="no limit" />
+            <Checkbox name="interactive" label="Wait for my guidance after each round" class=classes_for_field("interactive") />
+            <Checkbox name="private" label="Keep it private: only I find it" />
         </CollapsedFields>
     }
 }

@@ -3,24 +3,24 @@
 use leptos::prelude::*;
 use protocol::{Document, InvalidInput};
 
-use super::{equivalents, plan, state::SharedNewSessionPage};
+use super::{equivalents, plan::LivePreview, state::SharedNewSessionPage};
 use crate::{
-    HtmlFormValues, IntoErasedView, browser, files::FormFiles, parts::CopyButton, visitor::visitor,
+    HtmlFormValues, IntoErasedView, UploadedDocument, browser,
+    parts::{CopyButton, MessageText},
+    visitor::visitor,
 };
 
 /// The Start button and the session's preview. `children` are the checkboxes that decide whether
 /// the models are sent the saved texts about the user and their team.
 #[component]
-pub(super) fn StartBar(
-    typed: RwSignal<HtmlFormValues>,
-    files: FormFiles,
-    children: Children,
-) -> impl IntoView {
+pub(super) fn StartBar(typed: Memo<HtmlFormValues>, children: Children) -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
-    let plan = plan::track_form(page.plan.clone(), typed, files);
+    let LivePreview { latest: plan, is_outdated } =
+        LivePreview::track(page.plan.clone(), &page.form, typed);
+    let shown = move || if is_outdated.get() { String::new() } else { plan.read().seating.clone() };
     let seats = Memo::new(move |_| plan.read().seats.clone());
     let change = |_| {
-        super::open_options();
+        super::state::open_options();
         let visible_select =
             browser::find("#options select").filter(|select| select.offset_parent().is_some());
         if let Some(control) = visible_select.or(browser::find("#options summary")) {
@@ -36,18 +36,18 @@ pub(super) fn StartBar(
     };
     let is_contrarian_silent = move || {
         let typed = typed.read();
-        let is_chosen = typed.get("contrarian_backend") != page.blank.get("contrarian_backend")
-            && typed.get("contrarian_backend") != "demo";
+        let is_chosen = !["", "demo"].contains(&typed.get("contrarian_backend"));
         is_chosen
             && !typed.is_on("contrarian_every")
             && typed.mode(&page.modes).is_ok_and(|mode| mode.takes("contrarian_every"))
     };
     view! {
-        <div class="chips seats" role="group" aria-label="Seats">{move || seats.get().into_iter().enumerate().map(chip).collect_view()}</div>
+        <input type="hidden" name="shown" value=shown />
+        <div class="chips seats" class:outdated=is_outdated role="group" aria-label="Seats">{move || seats.get().into_iter().enumerate().map(chip).collect_view()}</div>
         <p class="callout" hidden=move || !is_contrarian_silent()>"The contrarian will not speak until you say after which rounds."</p>
         <div class="background">{children()} <span role="status">{move || plan.read().notice.clone()}</span></div>
         <div class="actions start">
-            <span class="calls" role="status">{move || plan.read().summary.clone()}</span>
+            <span class="calls" class:outdated=is_outdated role="status">{move || view! { <MessageText text=plan.read().summary.clone() /> }}</span>
             <kbd class="scripted keys">"Ctrl-Enter"</kbd>
             <button class="button primary" aria-keyshortcuts="Control+Enter">"Start"</button>
         </div>
@@ -56,26 +56,21 @@ pub(super) fn StartBar(
 }
 
 #[component]
-pub(super) fn EquivalentCommands(
-    typed: RwSignal<HtmlFormValues>,
-    files: FormFiles,
-) -> impl IntoView {
+pub(super) fn EquivalentCommands(typed: Memo<HtmlFormValues>) -> impl IntoView {
     let page = StoredValue::new(expect_context::<SharedNewSessionPage>());
     let visitor = visitor();
-    let named = Memo::new(move |_| {
-        let by_name = |document: Document| Document {
-            text: format!("THE TEXT OF {}", document.title()),
-            name: document.name,
-            ..Document::default()
-        };
-        files.documents().into_iter().map(by_name).collect::<Vec<_>>()
-    });
+    let by_name = |upload: &UploadedDocument| Document {
+        name: Some(upload.title.clone()),
+        ..Document::pasted(format!("THE TEXT OF {}", upload.title))
+    };
     let chosen = Memo::new(move |_| {
         let page = page.get_value();
         let typed = typed.read();
         let mut request = typed.to_request(&page.modes)?;
-        request.context.retain(|document| document.name.is_none());
-        request.context.extend(named.get());
+        request.context.extend(typed.uploads.iter().map(by_name));
+        if typed.mode(&page.modes)?.takes("draft") && request.draft.is_none() {
+            request.draft = typed.draft_uploads.first().map(by_name);
+        }
         for diff in &mut request.diff {
             *diff = Document { name: Some("change.diff".into()), ..Document::pasted("THE DIFF") }
         }

@@ -1,24 +1,34 @@
-//! The data that the parts of the new-session form share.
+//! The data of the new-session page, and the one state from which all that it shows is derived.
 
 use std::sync::Arc;
 
+use leptos::{html, prelude::*};
 use protocol::{InvalidInput, ModeDescription, SessionSummary, archive::Preset};
 use serde::{Deserialize, Serialize};
 
-use crate::{HtmlFormValues, browser, models::BackendOption};
+use super::history;
+use crate::{
+    HtmlFormValues, browser,
+    files::FormFiles,
+    form::{FormState, fill_form, read_form},
+    models::BackendOption,
+};
 
 /// The data from which the new-session page is rendered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct NewSessionPageData {
     pub(super) modes: Vec<Arc<ModeDescription>>,
     pub(super) form: HtmlFormValues,
-    /// The form's default values, with nothing typed and no preset.
+    /// Whether `form` has just been submitted, and has come back.
+    pub(super) is_posted: bool,
+    /// The form with nothing typed and no preset.
     pub(super) blank: HtmlFormValues,
-    /// The form's default values for the scripted demo.
+    /// The form for the scripted demo.
     pub(super) demo: HtmlFormValues,
     /// The number of sessions from the earlier Bun tool that have not been imported yet.
     pub(super) importable: usize,
-    pub(super) preset: String,
+    /// A sentence about a preset that has just been saved or deleted, or was not found.
+    pub(super) notice: String,
     pub(super) error: Option<InvalidInput>,
     pub(super) warnings: Vec<String>,
     pub(super) backends: Vec<BackendOption>,
@@ -26,8 +36,6 @@ pub(crate) struct NewSessionPageData {
     pub(super) runners: Vec<String>,
     pub(super) presets: Vec<Preset>,
     pub(super) similar: Vec<SessionSummary>,
-    /// Whether the form's files came from its preset, and were not added by the user.
-    pub(super) has_preset_files: bool,
     pub(super) has_team_background: bool,
     pub(super) has_personal_background: bool,
     pub(super) has_colleagues: bool,
@@ -39,61 +47,151 @@ pub(crate) struct NewSessionPageData {
 
 pub(super) type SharedNewSessionPage = Arc<NewSessionPageData>;
 
-/// The Leptos context from which the form's input components read their initial values.
-#[derive(Clone)]
-pub(super) struct InitialFormValues(pub Arc<HtmlFormValues>);
-
-/// Returns the form's default values. Each seat shows the agent that it would get if it were left
-/// unset. The demo backend is used only if `demo` is set.
+/// Returns the form with nothing chosen. Its seats are blank, because only the engine resolves a
+/// default.
 #[cfg(feature = "ssr")]
-pub(super) fn default_form(
-    modes: &[Arc<ModeDescription>],
-    backends: &[protocol::BackendStatus],
-    demo: bool,
-) -> HtmlFormValues {
-    use protocol::{Request, SeatRequest};
-
+pub(super) fn blank_form(modes: &[Arc<ModeDescription>]) -> HtmlFormValues {
     let mut form = HtmlFormValues::default();
-    let mut show = |field: &str, seat: &SeatRequest| {
-        form.set(field, if demo { "demo" } else { &seat.backend });
-        if !demo && let Some(model) = &seat.model {
-            form.set(&format!("{field}_model"), model);
-        }
-    };
-    for mode in modes {
-        let mut request = Request { contrarian_every: Some(1), ..Request::default() };
-        // An error is ignored here because the page shows it in place of the cost estimate.
-        let _ = modes::fill_seats(&mut request, mode, backends.to_vec());
-        for seat in mode.single_seats() {
-            show(
-                &seat.option_name,
-                &request
-                    .seat_mut(seat.field)
-                    .clone()
-                    .unwrap_or_else(|| SeatRequest::on(&seat.default_backend)),
-            );
-        }
-        if let Some(group) = mode.seat_group().filter(|group| !group.wants_different_models) {
-            let default_seat = SeatRequest::on(&group.default_agent.backend);
-            let first = request.seats.first().unwrap_or(&default_seat);
-            show("backend", first);
-            let others = request.seats.iter().zip(1..).filter(|(seat, _)| *seat != first && !demo);
-            for (seat, row) in others {
-                show(&super::request::row_field(group, row), seat);
-            }
-        }
-    }
-
     if let Some(first) = modes.first() {
         form.set("mode", first.name.as_str());
     }
-    if demo {
-        form.set("mode", super::request::DEFAULT_MODE);
-        form.set(super::request::SINGLE_BACKEND_FIELD, "demo");
-        form.set("topic", "Should we try a four-day week?");
-        form.set("rounds", "3");
-    }
     form
+}
+
+#[cfg(feature = "ssr")]
+pub(super) fn demo_form(modes: &[Arc<ModeDescription>]) -> HtmlFormValues {
+    let mut form = HtmlFormValues::default();
+    for mode in modes {
+        let singles = mode.single_seats().map(|seat| seat.option_name.as_str());
+        for field in singles.chain(mode.seat_group().map(super::request::group_field)) {
+            form.set(field, "demo");
+        }
+    }
+    form.set("mode", super::request::DEFAULT_MODE);
+    form.set("topic", "Should we try a four-day week?");
+    form.set("rounds", "3");
+    form
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct NewSessionState {
+    /// The form as it is now, with its files. The seats, the estimate, the equivalent commands and
+    /// the saved copies are all derived from this.
+    pub form: Memo<HtmlFormValues>,
+    pub fields: FormState,
+    pub files: FormFiles,
+    pub draft_files: FormFiles,
+    /// A number that rises when the fields must be built again with other values.
+    pub generation: RwSignal<u32>,
+    pub preset: RwSignal<String>,
+    typed: RwSignal<HtmlFormValues>,
+    element: NodeRef<html::Form>,
+    page: StoredValue<SharedNewSessionPage>,
+    /// The user's own edits, which survive a change of preset.
+    own_edits: StoredValue<HtmlFormValues>,
+    /// The form as the latest preset left it.
+    preset_form: StoredValue<HtmlFormValues>,
+}
+
+impl NewSessionState {
+    pub fn new(page: SharedNewSessionPage, element: NodeRef<html::Form>) -> Self {
+        let fields = FormState::posted_to(Some(crate::link("/new")));
+        fields.typed.set_value(Some(page.form.clone()));
+        fields.error.set(page.error.clone());
+        let typed = RwSignal::new(page.form.clone());
+        let files = FormFiles::new(page.form.uploads.clone());
+        let draft_files = FormFiles::new(page.form.draft_uploads.clone());
+        let preset = RwSignal::new(page.form.get("preset").to_owned());
+        let form = Memo::new(move |_| {
+            let mut form = typed.read().without_bookkeeping();
+            form.set("preset", &preset.read());
+            HtmlFormValues {
+                uploads: files.uploads.get(),
+                draft_uploads: draft_files.uploads.get(),
+                ..form
+            }
+        });
+        Self {
+            form,
+            fields,
+            files,
+            draft_files,
+            generation: RwSignal::new(0),
+            preset,
+            typed,
+            element,
+            own_edits: StoredValue::default(),
+            preset_form: StoredValue::new(page.with_preset(page.form.get("preset"))),
+            page: StoredValue::new(page),
+        }
+    }
+
+    pub fn read_fields(self) {
+        if let Some(element) = self.element.get_untracked() {
+            self.typed.set(read_form(&element));
+        }
+    }
+
+    /// Builds the fields again with the values of `form`. Its files are not used.
+    fn show(self, form: HtmlFormValues) {
+        history::set_topic(form.get("topic"));
+        self.preset.set(form.get("preset").to_owned());
+        self.typed.set(form.clone());
+        self.fields.typed.set_value(Some(form));
+        self.fields.error.set(None);
+        *self.generation.write() += 1;
+        history::save(&self.form.read_untracked());
+    }
+
+    /// Brings back the other modes' fields and files, which the form's submission left out.
+    fn restore_unsent_fields(self) -> Option<()> {
+        let mut unsent = history::sent_draft()?;
+        unsent.fields.retain(|name, _| !self.page.read_value().form.has(name));
+        fill_form(&self.element.get_untracked()?, &unsent);
+        if self.draft_files.uploads.read_untracked().is_empty() {
+            self.draft_files.uploads.set(unsent.draft_uploads);
+        }
+        Some(())
+    }
+
+    /// Brings back the form that was saved in the browser, unless the server has just sent one back.
+    pub fn restore(self, is_posted: bool) {
+        if is_posted {
+            self.restore_unsent_fields();
+        }
+        let saved = if is_posted { None } else { history::restore() };
+        let Some(form) = saved else {
+            // The user may have begun to type before the page was hydrated.
+            return self.read_fields();
+        };
+        if self.form.read_untracked().differs_in_options(&form) {
+            open_options();
+        }
+        self.files.uploads.set(form.uploads.clone());
+        self.draft_files.uploads.set(form.draft_uploads.clone());
+        self.preset_form.set_value(self.page.read_value().with_preset(form.get("preset")));
+        self.show(form);
+    }
+
+    pub fn apply_preset(self, name: String) {
+        let page = self.page.get_value();
+        let typed = self.form.get_untracked();
+        page.record_own_edits(
+            &mut self.own_edits.write_value(),
+            &typed,
+            &self.preset_form.read_value(),
+        );
+        let mut form = page.with_preset_and_own(&name, &self.own_edits.read_value());
+        self.preset_form.set_value(form.clone());
+        form.set("topic", typed.get("topic"));
+        self.files.load_preset(name);
+        self.show(form);
+        open_options();
+    }
+
+    pub fn use_demo_seats(self) {
+        self.show(self.page.read_value().with_demo_seats(self.form.get_untracked()));
+    }
 }
 
 /// Opens the "Seats and options" section, so that no option that is set stays hidden.

@@ -12,6 +12,8 @@ use crate::page::PageError;
 pub(crate) struct SessionMetadataAndComments {
     pub metadata: SessionMetadata,
     pub comments: Vec<TurnComment>,
+    /// The comments whose deletion the visitor can still undo.
+    pub deleted_comments: Vec<TurnComment>,
     pub shares: Vec<ShareLink>,
     /// If this session is private, those of its forks that the team can still read.
     pub open_forks: Vec<VisibleFork>,
@@ -35,6 +37,7 @@ impl SessionMetadataAndComments {
         Ok(Self {
             metadata,
             comments,
+            deleted_comments: engine.archive().deleted_comments(id).await?,
             shares,
             open_forks,
             forks: engine.archive().forks(id).await?,

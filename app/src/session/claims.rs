@@ -57,7 +57,7 @@ fn cell(live: LiveSession, model: String, seat_cell: &ClaimTableCell) -> AnyView
         let [before, words, after] = [before, words, after].map(str::to_owned);
         let address = cell.turn.map(|number| live.address(&format!("turn-{number}")));
         view! {
-            <a href=address data-words=cell.passage.clone()>
+            <a href=address data-words=cell.passage.clone().unwrap_or_default()>
                 <q dir="auto">{(!before.is_empty()).then_some(before)}<mark>{words}</mark>{(!after.is_empty()).then_some(after)}</q>
             </a>
         }

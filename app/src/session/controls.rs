@@ -1,9 +1,6 @@
 //! The control bar of a session page, with the session's status and the buttons that steer it.
 
-use leptos::{
-    html::{Form, Textarea},
-    prelude::*,
-};
+use leptos::{html, prelude::*};
 use protocol::{ControlRequest, Pause, SeatId, SessionState};
 use transcript::Transcript;
 
@@ -17,9 +14,10 @@ use super::{
 use crate::{
     IntoErasedView,
     files::FormFiles,
-    page::{FormError, unsent_text},
-    parts::{LocalTime, MessageText, options},
-    sending::{self, IdempotencyField, ServerForm},
+    form::{Form, FormState, Input, Select},
+    page::unsent_text,
+    parts::{LocalTime, MessageText, escape_html},
+    sending::IdempotencyField,
 };
 
 const SEND_NOTE: (&str, &str) = ("note", "Send note");
@@ -150,14 +148,15 @@ fn FollowUpOptions(live: LiveSession, files: FormFiles) -> impl IntoView {
     let names = transcript.model_names();
     let seats =
         transcript.spec.seats.iter().map(|seat| (seat.id.to_string(), names.with_role(&seat.id)));
-    let seats = options(transcript.default_respondent().map_or("", SeatId::as_str), seats);
+    let seats: Vec<(String, String)> = seats.collect();
+    let respondent = transcript.default_respondent().map_or("", SeatId::as_str).to_owned();
     let can_continue = transcript.mode.can_continue();
     view! {
         {can_continue.then(|| view! { <ExtraFilePicker files /> })}
         <div class="fields">
-            <label class="field"><span>"A quick reply comes from"</span><select name="form[seat]">{seats}</select></label>
+            <Select name="form[seat]" label="A quick reply comes from" choices=seats value=respondent />
             {can_continue.then(|| view! {
-                <label class="field"><span>"More rounds"</span><input name="form[rounds]" inputmode="numeric" placeholder="1" /></label>
+                <Input name="form[rounds]" label="More rounds" input_mode="numeric" placeholder="1" />
             })}
             {transcript.verdict().is_some().then(|| view! {
                 <p class="actions end"><button class="button" name="form[action]" value="verdict">"Write the answer again"</button></p>
@@ -191,11 +190,10 @@ fn cost_of_follow_up(transcript: &Transcript) -> String {
 #[component]
 fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView {
     let id = live.id();
-    let action = sending::action::<SteerSession>();
-    let form = NodeRef::<Form>::new();
-    let text = NodeRef::<Textarea>::new();
+    let form = NodeRef::<html::Form>::new();
+    let text = NodeRef::<html::Textarea>::new();
     let available_actions = live.memo(available_actions);
-    let files = FormFiles::new(Vec::new());
+    let files = FormFiles::remembered(format!("follow-up-{id}"));
 
     // This holds the main button's action at the time when the user began to type in the box.
     let intended_action = RwSignal::new(None);
@@ -211,7 +209,7 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
     let record_submission = move |submit: leptos::ev::SubmitEvent| {
         let pressed = submit.submitter().and_then(|button| button.get_attribute("value"));
         let takes_changes = !matches!(pressed.as_deref(), Some("note" | "pause" | "stop"));
-        if pressed.as_deref() == Some("continue") {
+        if matches!(pressed.as_deref(), Some("continue" | "resume" | "wrap_up" | "verdict")) {
             auto_scroll.is_on.set(true);
         }
         sent.set_value((
@@ -219,10 +217,8 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
             takes_changes,
         ));
     };
-    Effect::new(move || {
-        if let (Some(Ok(())), Some(form), Some(text)) =
-            (action.value().get(), form.get_untracked(), text.get_untracked())
-        {
+    let form_state = FormState::function::<SteerSession>(move |()| {
+        if let (Some(form), Some(text)) = (form.get_untracked(), text.get_untracked()) {
             let typed = text.value();
             let (sent, takes_changes) = sent.get_value();
             if takes_changes {
@@ -231,9 +227,10 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
             }
             text.set_value(typed.strip_prefix(&sent).unwrap_or(&typed).trim_start());
         }
-        // The user may have begun to type before the page was hydrated.
         record_intent();
     });
+    // The user may have begun to type before the page was hydrated.
+    Effect::new(record_intent);
 
     // If the session's state changes while the user is typing, the main button must not turn into
     // one that spends money.
@@ -284,13 +281,13 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
     };
     let cost = live.memo(cost_of_follow_up);
     view! {
-        <ServerForm action node_ref=form on:submit:capture=record_submission>
+        <Form state=form_state node_ref=form on:submit:capture=record_submission>
             <input type="hidden" name="form[id]" value=id />
             <IdempotencyField name="form[once]" />
             {move || (!open_questions.read().is_empty()).then(|| view! {
                 <ul class="open-questions scripted" aria-label="Questions for you">{open_questions.get().into_iter().map(open_question).collect_view()}</ul>
             })}
-            <textarea name="form[text]" rows="1" dir="auto" node_ref=text on:input=move |_| record_intent() inner_html=unsent_text(action.value()) placeholder=move || available_actions.read().0 aria-label=move || available_actions.read().0></textarea>
+            <textarea name="form[text]" rows="1" dir="auto" node_ref=text on:input=move |_| record_intent() inner_html=escape_html(&unsent_text()) placeholder=move || available_actions.read().0 aria-label=move || available_actions.read().0></textarea>
             <div class="actions">
                 {move || buttons.get().into_iter().enumerate().map(button).collect_view()}
                 {move || is_completed.get().then(|| view! { <span class="faint">{cost}</span> })}
@@ -302,8 +299,7 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
                     <OverrideFields spec />
                 </details>
             })}
-            <FormError outcome=action.value() />
-        </ServerForm>
+        </Form>
     }
     .erased()
 }

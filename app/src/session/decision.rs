@@ -3,11 +3,11 @@
 use leptos::prelude::*;
 use protocol::archive::{DecisionOutcome, SessionMetadata};
 
-use super::{
-    live::LiveSession,
-    metadata::{MetadataForm, metadata_action},
+use super::{live::LiveSession, metadata::MetadataForm};
+use crate::{
+    IntoErasedView,
+    form::{Input, Select, ShownValue, TextArea},
 };
-use crate::{IntoErasedView, page::FormError, parts::options, sending::ShownValue};
 
 /// Returns the form's values for the decision, the review date, the outcome and the outcome's note.
 fn field_values(metadata: &SessionMetadata) -> [String; 4] {
@@ -22,15 +22,21 @@ pub(super) fn Decision(live: LiveSession) -> impl IntoView {
     let metadata = Memo::new(move |_| live.annotations.read().metadata.clone());
     let is_over = live.memo(|transcript| transcript.state.is_over());
     let may_change = live.annotations.read_untracked().may_change;
+    let is_recorded =
+        Memo::new(move |_| field_values(&metadata.read()).iter().any(|value| !value.is_empty()));
     let recorded = move || {
         let SessionMetadata { decision, review_on, outcome, outcome_note, .. } = metadata.get();
-        let follow_up = outcome
-            .map(|outcome| format!("{}. {}", outcome.describe(), outcome_note.unwrap_or_default()));
-        let follow_up = follow_up.or(review_on.map(|day| format!("Look at it again on {day}.")));
-        decision.map(|text| view! { <h2 class="label">"Our decision"</h2> <p class="plain" dir="auto">{text}</p> <p class="faint" dir="auto">{follow_up}</p> })
+        let outcome = outcome.map(|outcome| format!("{}.", outcome.describe()));
+        let result = Vec::from_iter(outcome.into_iter().chain(outcome_note)).join(" ");
+        is_recorded.get().then(|| view! {
+            <h2 class="label">"Our decision"</h2>
+            {decision.map(|text| view! { <p class="plain" dir="auto">{text}</p> })}
+            {(!result.is_empty()).then(|| view! { <p class="faint" dir="auto">{result}</p> })}
+            {review_on.map(|day| view! { <p class="faint">{format!("Look at it again on {day}.")}</p> })}
+        })
     };
     view! {
-        <section class="decision" id="decision" hidden=move || metadata.read().decision.is_none() && !(may_change && is_over.get())>
+        <section class="decision" id="decision" hidden=move || !(is_recorded.get() || (may_change && is_over.get()))>
             {recorded}
             {may_change.then(|| edit_form(live, metadata))}
         </section>
@@ -39,7 +45,6 @@ pub(super) fn Decision(live: LiveSession) -> impl IntoView {
 }
 
 fn edit_form(live: LiveSession, metadata: Memo<SessionMetadata>) -> AnyView {
-    let action = metadata_action(live);
     // The fields track the stored metadata, except while they hold unsaved edits.
     let shown = RwSignal::new(field_values(&metadata.read_untracked()));
     let is_edited = StoredValue::new(false);
@@ -52,39 +57,32 @@ fn edit_form(live: LiveSession, metadata: Memo<SessionMetadata>) -> AnyView {
         },
         false,
     );
-    Effect::new(move || {
-        if matches!(action.value().get(), Some(Ok(()))) {
-            is_edited.set_value(false);
-        }
-    });
-
     let fields = move |[decision, day, outcome, note]: [String; 4]| {
-        let outcomes = DecisionOutcome::ALL.iter().map(crate::parts::as_choice);
-        let outcomes = options(
-            &outcome,
-            [(String::new(), "Too early to say".to_owned())].into_iter().chain(outcomes),
-        );
+        let mut outcomes = vec![(String::new(), "Too early to say".to_owned())];
+        outcomes.extend(DecisionOutcome::ALL.iter().map(crate::parts::as_choice));
+        let has_outcome_fields = !(decision.is_empty() && outcome.is_empty() && note.is_empty());
         view! {
             <div class="fields" on:input=move |_| is_edited.set_value(true)>
                 <ShownValue name="form[seen][decision]" value=decision.clone() />
                 <ShownValue name="form[seen][review_on]" value=day.clone() />
-                <ShownValue name="form[seen][outcome]" value=outcome />
+                <ShownValue name="form[seen][outcome]" value=outcome.clone() />
                 <ShownValue name="form[seen][outcome_note]" value=note.clone() />
-                <label class="field wide"><span>"What you decided"</span><textarea name="form[decision]" rows="2" dir="auto" inner_html=crate::parts::escape_html(&decision)></textarea></label>
-                <label class="field"><span>"Look again on"</span><input type="date" name="form[review_on]" value=day /></label>
-                <label class="field" hidden=decision.is_empty()><span>"How it turned out"</span><select name="form[outcome]">{outcomes}</select></label>
-                <label class="field wide" hidden=decision.is_empty()><span>"What happened"</span><input name="form[outcome_note]" dir="auto" value=note /></label>
+                <TextArea name="form[decision]" label="What you decided" rows=2 value=decision />
+                <Input name="form[review_on]" kind="date" label="Look again on" value=day />
+                {has_outcome_fields.then(|| view! {
+                    <Select name="form[outcome]" label="How it turned out" choices=outcomes value=outcome />
+                    <Input name="form[outcome_note]" label="What happened" value=note class="wide" />
+                })}
             </div>
         }
     };
     view! {
         <details>
             <summary>{move || if metadata.read().decision.is_some() { "Record how it turned out, or change it" } else { "Record what you decided" }}</summary>
-            <MetadataForm live action class="stack">
+            <MetadataForm live class="stack" done="Recorded." on_success=move || is_edited.set_value(false)>
                 <For each=move || [shown.get()] key=Clone::clone children=fields />
                 <p><button class="button" name="form[action]" value="decide">"Record it"</button></p>
             </MetadataForm>
-            <FormError outcome=action.value() />
         </details>
     }
     .erased()

@@ -30,6 +30,8 @@ pub(super) struct AutoScroll {
     live: LiveSession,
     /// Whether a scroll is already scheduled for the next frame.
     is_scheduled: StoredValue<bool>,
+    /// Whether the session has been running since the page last scrolled to its result.
+    has_run: StoredValue<bool>,
     /// The page's scroll position and total height when it last scrolled.
     last_scroll: StoredValue<(i32, i32)>,
 }
@@ -40,6 +42,7 @@ impl AutoScroll {
             is_on: RwSignal::new(true),
             live,
             is_scheduled: StoredValue::new(false),
+            has_run: StoredValue::new(false),
             last_scroll: StoredValue::default(),
         };
         Effect::new(move || {
@@ -55,10 +58,14 @@ impl AutoScroll {
             last_scroll.set_value((page.scroll_top(), page.scroll_height()));
             auto_scroll.scroll_to_latest();
             window_event_listener(ev::scroll, move |_| {
+                let is_waiting_to_run = !auto_scroll.has_run.get_value();
                 let (previous_top, previous_height) = last_scroll.get_value();
                 let top = page.scroll_top();
                 let total_height = page.scroll_height();
                 last_scroll.set_value((top, total_height));
+                if is_waiting_to_run {
+                    return;
+                }
                 // The browser scrolls up by itself when the page shrinks, which does not count as
                 // the reader's scrolling.
                 let went_up = top < previous_top && total_height >= previous_height;
@@ -81,6 +88,13 @@ impl AutoScroll {
     /// Scrolls to the newest text on the next frame, if automatic scrolling is on. Call this after
     /// the page's content has changed.
     pub fn scroll_to_latest(self) {
+        if self.live.transcript.with_untracked(|transcript| transcript.state.is_active()) {
+            let is_quick_reply = self
+                .live
+                .transcript
+                .with_untracked(|transcript| transcript.open_question.is_some());
+            self.has_run.set_value(!is_quick_reply);
+        }
         if !self.is_on.get_untracked() || self.is_scheduled.get_value() {
             return;
         }
@@ -92,16 +106,21 @@ impl AutoScroll {
             {
                 self.is_on.set(false);
             }
-            if !self.is_on.get_untracked() || browser::has_selection() {
+            if !self.is_on.get_untracked() || !self.has_run.get_value() || browser::has_selection()
+            {
                 return;
             }
             let has_ended = self.live.transcript.with_untracked(|transcript| {
                 matches!(transcript.state, protocol::SessionState::Completed { .. })
             });
-            match (browser::find("#verdict").filter(|_| has_ended), document().document_element()) {
-                (Some(verdict), _) => {
+            match (
+                browser::find("#verdict, #findings").filter(|_| has_ended),
+                document().document_element(),
+            ) {
+                (Some(result), _) => {
                     self.is_on.set(false);
-                    verdict.scroll_into_view();
+                    self.has_run.set_value(false);
+                    result.scroll_into_view();
                 }
                 (None, Some(page)) if !has_ended => {
                     page.set_scroll_top(latest_scroll_top(&page));

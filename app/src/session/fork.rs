@@ -8,8 +8,9 @@ use super::steering::{ExtraFilePicker, OverrideFields, SteerSession};
 use crate::{
     IntoErasedView,
     files::FormFiles,
-    page::{FormError, unsent_text},
-    sending::{self, IdempotencyField, ServerForm},
+    form::{Form, FormState, Input, TextArea},
+    page::unsent_text,
+    sending::IdempotencyField,
 };
 
 /// The data of the fork page: the parent session, and the turn after which the fork starts.
@@ -23,10 +24,27 @@ pub struct ForkPageData {
 }
 
 #[cfg(feature = "ssr")]
-pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPageData, crate::page::PageError> {
+pub async fn load(
+    name: String,
+    turn: Option<String>,
+) -> Result<ForkPageData, crate::page::PageError> {
     let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
-    let turn = turn.or(transcript.turns().next_back().map(|turn| turn.number)).unwrap_or(1);
+    let turn = match turn {
+        Some(wanted) => {
+            transcript
+                .turns()
+                .find(|turn| turn.number.to_string() == wanted)
+                .ok_or_else(|| {
+                    crate::page::PageError::Refused(
+                        404,
+                        format!("This session has no turn {}.", headline(&wanted, 20)),
+                    )
+                })?
+                .number
+        }
+        None => transcript.turns().next_back().map_or(1, |turn| turn.number),
+    };
     let citation = transcript.cite(turn);
     Ok(ForkPageData {
         id: id.to_string(),
@@ -37,31 +55,26 @@ pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPageData, crate
 }
 
 pub fn view(ForkPageData { id, spec, turn, citation }: ForkPageData) -> AnyView {
-    let action = sending::leaving_action::<SteerSession>();
-    let files = FormFiles::new(Vec::new());
+    let files = FormFiles::remembered(format!("fork-{id}"));
+    let state = FormState::function::<SteerSession>(move |()| files.clear()).leaving();
+    let address = crate::link(format!("/s/{id}"));
+    let topic = headline(&spec.topic, 120);
     view! {
         <h1>"Fork a session"</h1>
         <p>
-            "A new session starts from " <a href=crate::link(format!("/s/{id}"))>{headline(&spec.topic, 120)}</a>
+            "A new session starts from " <a href=address>{topic}</a>
             {format!(" as it stood after {citation}. The original stays as it is.")}
         </p>
-        <ServerForm action attr:class="new">
+        <Form state class="new">
             <input type="hidden" name="form[id]" value=id />
             <input type="hidden" name="form[turn]" value=turn />
             <IdempotencyField name="form[once]" />
-            <label class="field wide">
-                <span>"A note that the seats see next"</span>
-                <textarea name="form[text]" rows="3" inner_html=unsent_text(action.value())></textarea>
-            </label>
+            <TextArea name="form[text]" field="note" label="A note that the seats see next" value=unsent_text() />
             <ExtraFilePicker files />
             <OverrideFields spec />
-            <label class="field">
-                <span>"More rounds"</span>
-                <input name="form[rounds]" inputmode="numeric" placeholder="those that were left, or 1" />
-            </label>
-            <FormError outcome=action.value() />
+            <Input name="form[rounds]" label="More rounds" input_mode="numeric" placeholder="those that were left, or 1" />
             <button class="button primary" name="form[action]" value="fork" disabled=move || files.is_reading()>"Fork"</button>
-        </ServerForm>
+        </Form>
     }
     .erased()
 }

@@ -17,7 +17,7 @@ pub(super) fn ForwardMenu(live: LiveSession) -> impl IntoView {
         let button = event_target(&click);
         let address = address("answer.md");
         leptos::task::spawn_local(async move {
-            let copied = browser::get(&address).await.and_then(|text| browser::copy(button, &text));
+            let copied = browser::get(&address).await.map(|text| browser::copy(button, &text));
             has_failed.set(copied.is_none());
         });
     };

@@ -22,6 +22,8 @@ use crate::{
 /// The maximum length of the heading. A longer topic is shown in full in a collapsed section below
 /// it.
 const MAX_HEADING_CHARS: usize = 160;
+/// A longer heading is set in smaller type, so that it leaves room for the answer.
+const MAX_LARGE_HEADING_CHARS: usize = 80;
 
 pub(super) fn title(spec: &SessionSpec, metadata: &SessionMetadata) -> String {
     headline(metadata.title_of(spec), MAX_HEADING_CHARS)
@@ -60,6 +62,8 @@ pub(super) fn Heading(live: LiveSession) -> impl IntoView {
     let kind = live.transcript.with_untracked(kind);
     let backgrounds = backgrounds(&spec);
     let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &metadata.read()));
+    let has_label = spec.label.is_some();
+    let is_excerpt = move || !has_label && metadata.read().title.is_none();
     let full_topic = move || {
         (title.get() != spec.topic).then(|| view! {
         <details open=live.render_target == TranscriptRenderTarget::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
@@ -77,7 +81,7 @@ pub(super) fn Heading(live: LiveSession) -> impl IntoView {
     view! {
         <header class="heading">
             <p class="label"><span>{format!("{kind} · ")} <LocalTime at=started /> {ownership}</span> {move || view! { <StatusBadge state=state.get() /> }}</p>
-            <h1 dir="auto">{title}</h1>
+            <h1 dir="auto" class:excerpt=is_excerpt class:long=move || { title.read().chars().count() > MAX_LARGE_HEADING_CHARS }>{title}</h1>
             {full_topic}
             {metadata.get_untracked().study.filter(|_| live.render_target == TranscriptRenderTarget::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
             {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}

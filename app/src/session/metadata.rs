@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{annotations::load_extras, live::LiveSession};
 use crate::{
     IntoErasedView,
+    form::{Form, FormState},
     page::{PageError, reload},
-    sending::{self, IdempotencyField, ServerForm},
+    sending::IdempotencyField,
 };
 
 /// The fields of all the forms that manage a session, as typed. Missing fields are blank.
@@ -20,7 +21,7 @@ pub struct ManageSessionFormFields {
     id: String,
     once: String,
     action: String,
-    /// Depending on `action`: a title, a comment, a share link's token, or the ids that the trash
+    /// Depending on `action`: a title, a comment, the tokens of share links, or the ids that the trash
     /// page listed.
     text: String,
     tags: String,
@@ -49,7 +50,10 @@ pub async fn file_session(form: ManageSessionFormFields) -> Result<(), PageError
             let removed = engine.archive().empty_trash(Some(&listed)).await?.len();
             leptos_axum::redirect(&format!("/archive?trash=true&removed={removed}"));
         }
-        "restore" => drop(engine.archive().undelete(&form.id).await?),
+        "restore" => {
+            engine.archive().undelete(&form.id).await?;
+            leptos_axum::redirect("/archive?trash=true");
+        }
         "undo" => {
             leptos_axum::redirect(&format!("/s/{}", engine.archive().undelete(&form.id).await?))
         }
@@ -95,7 +99,15 @@ impl ManageSessionFormFields {
                 };
                 engine.archive().share(&id, new).await.map(drop)
             }
-            "revoke" => engine.archive().revoke_share(&id, &self.text).await,
+            "revoke" => {
+                for token in self.text.split(',') {
+                    engine.archive().revoke_share(&id, token).await?;
+                }
+                Ok(())
+            }
+            "restore_comment" => {
+                engine.archive().restore_comment(&id, number.unwrap_or(0).into()).await
+            }
             "comment" => {
                 engine.archive().comment(&id, number.unwrap_or(0), &self.text).await.map(drop)
             }
@@ -142,25 +154,33 @@ impl ManageSessionFormFields {
     }
 }
 
-/// Creates an action that reloads the session's annotations when it succeeds.
-pub(super) fn metadata_action(live: LiveSession) -> ServerAction<ManageSession> {
-    let action = sending::action::<ManageSession>();
-    Effect::new(move || match action.value().get() {
-        Some(Ok(())) if !live.is_leaving.get_value() => {
-            reload(live.annotations, load_extras(live.id()))
-        }
-        Some(Err(_)) => live.is_leaving.set_value(false),
-        _ => {}
-    });
-    action
-}
-
+/// A form that manages the session, and then reloads its annotations.
 #[component]
 pub(super) fn MetadataForm(
     live: LiveSession,
-    action: ServerAction<ManageSession>,
     #[prop(optional)] class: &'static str,
+    #[prop(optional)] done: &'static str,
+    #[prop(optional)] draft_key: Option<String>,
+    #[prop(optional, into)] on_success: Option<Callback<()>>,
     children: Children,
 ) -> impl IntoView {
-    view! { <ServerForm action attr:class=class><input type="hidden" name="form[id]" value=live.id() /> <IdempotencyField name="form[once]" /> {children()}</ServerForm> }.erased()
+    let state = FormState::function::<ManageSession>(move |()| {
+        if let Some(on_success) = on_success {
+            on_success.try_run(());
+        }
+        if !live.is_leaving.get_value() {
+            reload(live.annotations, load_extras(live.id()));
+        }
+    });
+    Effect::new(move || {
+        if state.error.read().is_some() {
+            live.is_leaving.set_value(false);
+        }
+    });
+    view! {
+        <Form state class done draft_key>
+            <input type="hidden" name="form[id]" value=live.id() /> <IdempotencyField name="form[once]" /> {children()}
+        </Form>
+    }
+    .erased()
 }

@@ -9,8 +9,10 @@ use protocol::{
 
 use super::rendering::to_html;
 use crate::{
-    FormPostResult, IntoErasedView, page::PageError, request::session_path,
-    sending::IdempotencyField, settings::result_banner,
+    FormPostResult, IntoErasedView,
+    form::{Form, FormState, result_banner},
+    page::PageError,
+    request::session_path,
 };
 
 pub async fn page(name: String) -> Result<AnyView, PageError> {
@@ -33,18 +35,17 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     let updated = (!updated.is_empty()).then(|| view! { <p>{format!("The earlier comments on {} will say what has become of them.", list(&updated))}</p> });
     let button = (!is_posted).then(|| {
         view! {
-            <form class="actions" method="post" action=format!("{base}/post")>
-                <IdempotencyField name="once" />
+            <Form state=FormState::posted_to(Some(format!("{base}/post"))).with_result_if(|_| true) class="actions">
                 <button class="button primary">{format!("Post as {account}")}</button>
                 <span class="faint">"Everyone who can see the pull request can read it."</span>
-            </form>
+            </Form>
         }
     });
     Ok(view! {
         <Title text="Post the review" />
         <p><a href=base.clone()>"Back to the review"</a></p>
         <h1>"Post the review"</h1>
-        {result_banner(result)}
+        {result_banner()}
         <p><a href=url.clone() rel="noreferrer">{url.clone()}</a></p>
         {button}
         <h2>"The summary"</h2>

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     files::{FilePicker, FormFiles},
+    form::Input,
     models::{ALL_MODELS, all_models, load_offers},
     page::PageError,
 };
@@ -28,7 +29,7 @@ pub(crate) struct SteeringForm {
     max_budget: String,
     max_tokens: String,
     seats: BTreeMap<String, String>,
-    /// The attached documents as JSON, keyed by their number on the form.
+    /// The references to the attached files as JSON, under keys that sort in the files' order.
     documents: BTreeMap<String, String>,
 }
 
@@ -54,7 +55,7 @@ mod actions {
         Document, ForkRequest, InvalidInput, SessionId, SessionOverrides, Status, SteerAction,
     };
 
-    use crate::form::optional;
+    use crate::{UploadedDocument, form::optional};
 
     impl super::SteeringForm {
         fn changes(&self) -> Result<SessionOverrides> {
@@ -64,7 +65,7 @@ mod actions {
                 ..SessionOverrides::default()
             };
             for (seat, agent) in &self.seats {
-                if let Some(agent) = optional("seats", agent, "BACKEND or BACKEND:MODEL")? {
+                if let Some(agent) = optional(seat, agent, "BACKEND or BACKEND:MODEL")? {
                     changes.seats.insert(seat.clone(), agent);
                 }
             }
@@ -75,11 +76,10 @@ mod actions {
             Some(self.text.clone()).filter(|text| !text.trim().is_empty())
         }
 
-        fn context(&self) -> Vec<Document> {
-            self.documents
-                .values()
-                .filter_map(|json| crate::browser::from_json(json).ok())
-                .collect()
+        async fn context(&self, engine: &Engine) -> Result<Vec<Document>> {
+            let uploads: Vec<_> =
+                self.documents.values().map(|json| UploadedDocument::from_field(json)).collect();
+            UploadedDocument::load_all(engine, &uploads, "files").await
         }
 
         fn rounds(&self) -> Result<Option<u32>> {
@@ -96,7 +96,7 @@ mod actions {
                 turn: optional("turn", &self.turn, "a turn")?,
                 note: self.text(),
                 rounds: self.rounds()?,
-                context: self.context(),
+                context: self.context(engine).await?,
                 changes: self.changes()?,
             };
             Ok(engine.fork(&id, fork, RunLocation::Queue, key).await?.id)
@@ -107,6 +107,11 @@ mod actions {
             let text = self.text();
             let rounds = self.rounds()?;
             let changes = self.changes()?;
+            if !self.documents.is_empty() && self.action != "continue" {
+                let message =
+                    "Only “Ask everyone again” can take new files. Choose that, or untick them.";
+                return Err(InvalidInput::new("files", message).into());
+            }
             let (steer, extra_note) = match self.action.as_str() {
                 "note" => (SteerAction::Note { text: text.unwrap_or_default() }, None),
                 "resume" => (SteerAction::Resume { note: text, changes }, None),
@@ -114,15 +119,12 @@ mod actions {
                     SteerAction::Continue {
                         follow_up: text,
                         rounds,
-                        context: self.context(),
+                        context: self.context(&engine).await?,
                         changes,
                     },
                     None,
                 ),
-                "question" if !self.documents.is_empty() => {
-                    let message = "A quick reply cannot take new files. Choose “Ask everyone again”, or remove them.";
-                    return Err(InvalidInput::new("context", message).into());
-                }
+
                 "question" => {
                     let seat = Some(self.seat.clone()).filter(|seat| !seat.is_empty());
                     (SteerAction::Question { text: text.unwrap_or_default(), seat, changes }, None)
@@ -165,7 +167,7 @@ mod actions {
 /// The file picker for adding context to a continued or forked session. It needs JavaScript.
 #[component]
 pub(super) fn ExtraFilePicker(files: FormFiles) -> impl IntoView {
-    view! { <div class="scripted"><FilePicker files field=|number| format!("form[documents][n{number:04}]") /></div> }
+    view! { <div class="scripted"><FilePicker files field=|number| format!("form[documents][n{number:06}]") /></div> }
 }
 
 /// The fields that change the agents and budget of a resumed, continued or forked session. A blank
@@ -174,10 +176,7 @@ pub(super) fn ExtraFilePicker(files: FormFiles) -> impl IntoView {
 pub(super) fn OverrideFields(spec: SessionSpec) -> impl IntoView {
     let seat = |seat: protocol::Seat| {
         view! {
-            <label class="field">
-                <span>{seat.name}</span>
-                <input name=format!("form[seats][{}]", seat.id) placeholder=seat.agent.to_string() list=ALL_MODELS autocomplete="off" />
-            </label>
+            <Input name=format!("form[seats][{}]", seat.id) label=seat.name placeholder=seat.agent.to_string() list=ALL_MODELS autocomplete="off" />
         }
     };
     // Probing the backends is slow, so the models are loaded only when one of these fields gets the
@@ -194,14 +193,8 @@ pub(super) fn OverrideFields(spec: SessionSpec) -> impl IntoView {
             <p class="faint wide">"To change a seat, choose a model or write one, such as claude:opus."</p>
             {move || all_models(&backends.read())}
             {spec.seats.into_iter().map(seat).collect_view()}
-            <label class="field">
-                <span>"Budget in US dollars"</span>
-                <input name="form[max_budget]" inputmode="decimal" placeholder=spec.budget.usd.map_or_else(unlimited, |usd| usd.to_string()) />
-            </label>
-            <label class="field">
-                <span>"Token limit"</span>
-                <input name="form[max_tokens]" inputmode="numeric" placeholder=spec.budget.tokens.map_or_else(unlimited, |n| n.to_string()) />
-            </label>
+            <Input name="form[max_budget]" label="Budget in US dollars" input_mode="decimal" placeholder=spec.budget.usd.map_or_else(unlimited, |usd| usd.to_string()) />
+            <Input name="form[max_tokens]" label="Token limit" input_mode="numeric" placeholder=spec.budget.tokens.map_or_else(unlimited, |n| n.to_string()) />
         </div>
     }
 }

@@ -3,22 +3,16 @@
 use leptos::prelude::*;
 use protocol::archive::{SessionMetadata, ShareLink};
 
-use super::{
-    forward::ForwardMenu,
-    live::LiveSession,
-    metadata::{ManageSession, MetadataForm, metadata_action},
-};
+use super::{forward::ForwardMenu, live::LiveSession, metadata::MetadataForm};
 use crate::{
     IntoErasedView,
-    page::FormError,
+    form::{Checkbox, Input, Select, ShownValue, choices},
     parts::{CopyButton, LocalTime, Tags},
-    sending::ShownValue,
     visitor::visitor,
 };
 
 #[component]
 pub(super) fn Toolbar(live: LiveSession) -> impl IntoView {
-    let action = metadata_action(live);
     let is_starred = Memo::new(move |_| live.annotations.read().metadata.starred);
     let tags = Memo::new(move |_| live.annotations.read().metadata.tags.clone());
     let export = move |(format, label): (&str, &'static str)| {
@@ -35,22 +29,39 @@ pub(super) fn Toolbar(live: LiveSession) -> impl IntoView {
     view! {
         <div class="toolbar">
             <ForwardMenu live />
-            <MetadataForm live action>
+            <MetadataForm live>
                 <button class="quiet icon-star" name="form[action]" value=move || if is_starred.get() { "unstar" } else { "star" } aria-pressed=move || is_starred.get().to_string()>"Star"</button>
             </MetadataForm>
             <details name="tools"><summary class="icon-download">"Export"</summary><ul class="sheet menu">{formats.map(export).collect_view()}</ul></details>
             {visitor().may_write.then(|| view! {
                 <a class="quiet icon-attach" href=crate::link(format!("/new?session={}", live.id())) title="Start a new session with this one as context">"Build on it"</a>
             })}
-            {live.annotations.read_untracked().may_change.then(|| (share_menu(live, action), edit_menu(live, action)))}
+            {live.annotations.read_untracked().may_change.then(|| (share_menu(live), edit_menu(live)))}
             {move || view! { <Tags tags=tags.get() /> }}
         </div>
-        <FormError outcome=action.value() />
+        {move || open_links_notice(live)}
     }
     .erased()
 }
 
-fn edit_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView {
+/// Says that a private session's share links still work, and offers to revoke them.
+fn open_links_notice(live: LiveSession) -> Option<AnyView> {
+    let annotations = live.annotations.read();
+    let tokens: Vec<&str> = annotations.shares.iter().map(|share| share.token.as_str()).collect();
+    let links = protocol::text::count(tokens.len() as u64, "share link");
+    let tokens = Some(tokens.join(","))
+        .filter(|tokens| annotations.metadata.private && !tokens.is_empty())?;
+    let notice = view! {
+        <MetadataForm live class="callout offer">
+            <span role="status">{format!("This session is private, but it can still be read through {links}.")}</span>
+            <input type="hidden" name="form[text]" value=tokens />
+            <button class="button" name="form[action]" value="revoke">"Revoke every link"</button>
+        </MetadataForm>
+    };
+    Some(notice.erased())
+}
+
+fn edit_menu(live: LiveSession) -> AnyView {
     let stored = move || {
         let SessionMetadata { title, tags, private, keep, .. } = &live.annotations.read().metadata;
         (title.clone().unwrap_or_default(), tags.join(", "), *private, *keep)
@@ -63,36 +74,27 @@ fn edit_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView 
             shown.set(stored());
         }
     });
-    let is_saving = StoredValue::new(false);
-    Effect::new(move || {
-        if let Some(outcome) = action.value().get()
-            && std::mem::take(&mut *is_saving.write_value())
-            && outcome.is_ok()
-        {
-            is_edited.set(false);
-        }
-    });
     let fields = move |(title, tags, private, keep): (String, String, bool, bool)| {
         view! {
             <div class="stack" on:input=move |_| is_edited.set(true)>
                 <ShownValue name="form[seen][text]" value=title.clone() />
                 <ShownValue name="form[seen][tags]" value=tags.clone() />
                 <ShownValue name="form[seen][switch]" value=if private { "on" } else { "" } />
-                <label class="field"><span>"Title"</span><input name="form[text]" value=title placeholder="The topic" /></label>
-                <label class="field"><span>"Tags, with commas between them"</span><input name="form[tags]" value=tags /></label>
-                <label class="check"><input type="checkbox" name="form[switch]" checked=private />"Private: only its owner finds it, and their forks of it"</label>
+                <Input name="form[text]" field="title" label="Title" value=title placeholder="The topic" />
+                <Input name="form[tags]" label="Tags, with commas between them" value=tags />
+                <Checkbox name="form[switch]" checked=private label="Private: only its owner finds it, and their forks of it" />
                 <ShownValue name="form[seen][keep]" value=if keep { "on" } else { "" } />
-                <label class="check"><input type="checkbox" name="form[keep]" checked=keep />"Keep it when old sessions are deleted"</label>
+                <Checkbox name="form[keep]" checked=keep label="Keep it when old sessions are deleted" />
             </div>
         }
     };
     view! {
         <details name="tools">
             <summary class="icon-edit">"Edit"</summary>
-            <MetadataForm live action class="sheet">
+            <MetadataForm live class="sheet" done="Saved." on_success=move || is_edited.set(false)>
                 <For each=move || [shown.get()] key=Clone::clone children=fields />
                 <p class="actions">
-                    <button class="button primary" name="form[action]" value="edit" on:click=move |_| is_saving.set_value(true)>"Save"</button>
+                    <button class="button primary" name="form[action]" value="edit">"Save"</button>
                     <button class="button bad" name="form[action]" value="delete" on:click=move |_| live.is_leaving.set_value(true)>"Move to the trash"</button>
                 </p>
             </MetadataForm>
@@ -101,7 +103,7 @@ fn edit_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView 
     .erased()
 }
 
-fn share_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView {
+fn share_menu(live: LiveSession) -> AnyView {
     let origin = visitor().origin;
     let host = origin.split("://").nth(1).unwrap_or_default();
     let is_loopback = ["localhost", "127.", "[::1]"].iter().any(|start| host.starts_with(start));
@@ -109,7 +111,7 @@ fn share_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView
         let address = format!("{origin}/shared/{token}");
         let anchor = format!("link-{token}");
         view! {
-            <MetadataForm live action class="link">
+            <MetadataForm live class="link">
                 <input type="hidden" name="form[text]" value=token />
                 <code id=anchor.clone()>{address}</code>
                 <span class="faint">
@@ -127,13 +129,10 @@ fn share_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView
             <div class="sheet">
                 {is_loopback.then(|| view! { <p class="callout">"This server's address works only on this computer, so nobody else can open a link to it. Use Forward to send them the answer."</p> })}
                 <For each=move || live.annotations.get().shares key=|share| share.token.clone() children=link />
-                <MetadataForm live action class="stack">
+                <MetadataForm live class="stack">
                     <p class="faint">"Anyone who has a link can watch and read, with no account. The models may have repeated the context or a saved background in their turns."</p>
-                    <label class="field">
-                        <span>"The link lasts"</span>
-                        <select name="form[number]"><option value="7">"A week"</option><option value="1">"A day"</option><option value="30">"30 days"</option><option value="">"Until it is revoked"</option></select>
-                    </label>
-                    <label class="check"><input type="checkbox" name="form[switch]" />"Include the context, tool output and files"</label>
+                    <Select name="form[number]" label="The link lasts" value="7" choices=choices([("7", "A week"), ("1", "A day"), ("30", "30 days"), ("", "Until it is revoked")]) />
+                    <Checkbox name="form[switch]" label="Include the context, tool output and files" />
                     <p><button class="button primary" name="form[action]" value="share">"Make a link"</button></p>
                 </MetadataForm>
             </div>

@@ -6,15 +6,14 @@ use protocol::api::BackgroundScope;
 
 use super::fields::PostForm;
 use crate::{
-    HtmlFormValues, IntoErasedView, page::PageError, parts::escape_html, sending::ShownValue,
+    IntoErasedView,
+    form::{ShownValue, TextArea},
+    page::PageError,
 };
 
 /// Renders the forms for the saved texts about the user and their team, or returns `None` for a
-/// read-only visitor. `refused` is the form as it was typed, if the server has just refused it.
-pub(super) async fn section(
-    engine: &engine::Engine,
-    refused: &HtmlFormValues,
-) -> Result<Option<AnyView>, PageError> {
+/// read-only visitor.
+pub(super) async fn section(engine: &engine::Engine) -> Result<Option<AnyView>, PageError> {
     if !engine.caller().may_write() {
         return Ok(None);
     }
@@ -30,12 +29,10 @@ pub(super) async fn section(
                   label: &'static str,
                   example: &'static str,
                   saved: String| {
-        let shown = if refused.get("action") == name { refused.get(name) } else { &saved };
-        let shown = escape_html(shown);
         view! {
             <PostForm action=name label="Save the background">
-                <ShownValue name=seen value=saved />
-                <label class="field wide"><span>{label}</span><textarea name=name rows="3" dir="auto" placeholder=example inner_html=shown></textarea></label>
+                <ShownValue name=seen value=saved.clone() />
+                <TextArea name label field="text" placeholder=example value=saved />
             </PostForm>
         }
         .erased()

@@ -7,9 +7,9 @@ use protocol::api::review::RepositoryDismissal;
 
 use crate::{
     IntoErasedView,
-    page::{FormError, PageError},
+    form::{Form, FormState},
+    page::PageError,
     parts::LocalTime,
-    sending::{self, ServerForm},
     session::DismissFinding,
     visitor::visitor,
 };
@@ -17,18 +17,17 @@ use crate::{
 pub(crate) async fn page() -> Result<AnyView, PageError> {
     let dismissals = crate::request::engine()?.repository_dismissals().await?;
     let is_empty = dismissals.is_empty();
-    let action = sending::action::<DismissFinding>();
     let row = move |RepositoryDismissal { session, finding, at }| {
         let address = crate::link(format!("/s/{session}#finding-{}", finding.id));
         let id = finding.id;
         let restore = visitor().may_write.then(|| {
             view! {
-                <ServerForm action>
+                <Form state={FormState::function::<DismissFinding>(drop)}>
                     <input type="hidden" name="id" value=session.to_string() />
                     <input type="hidden" name="finding" value=id />
                     <input type="hidden" name="undo" value="true" />
                     <button class="button">"Restore"</button>
-                </ServerForm>
+                </Form>
             }
         });
         view! {
@@ -45,7 +44,6 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         <div class="settings">
             <h1>"Dismissed findings"</h1>
             <p>"These are not raised again on any branch of their repository, while their lines are unchanged."</p>
-            <FormError outcome=action.value() />
             {is_empty.then(|| view! { <p class="faint">"There are none. To add one, dismiss a finding with “On every branch”."</p> })}
             {dismissals.into_iter().map(row).collect_view()}
         </div>

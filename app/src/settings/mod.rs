@@ -1,6 +1,7 @@
 //! The `/settings` page. Its forms post to the page's own URL, and their `action` field says which
 //! form was submitted.
 
+pub(crate) mod account;
 pub(crate) mod audit;
 mod background;
 pub(crate) mod code_hosts;
@@ -16,11 +17,7 @@ pub(crate) mod webhooks;
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use crate::{
-    FormPostResult, IntoErasedView,
-    page::PageError,
-    parts::{CopyButton, MessageText},
-};
+use crate::{IntoErasedView, form::result_banner, page::PageError};
 
 pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
@@ -28,8 +25,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     let tokens = engine.team().tokens().await.ok();
     let spent = engine.team().own_spending().await?;
     let own_cap = engine.caller().account().and_then(|account| account.monthly_cap_usd);
-    let (refused, _) = FormPostResult::in_this_request().refusal();
-    let background = background::section(&engine, &refused).await?;
+    let background = background::section(&engine).await?;
     let team = if engine.caller().is_admin() {
         let accounts = engine.team().accounts().await?;
         let invitations = engine.team().invitations().await?;
@@ -59,7 +55,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
         <Title text="Settings" />
         <div class="settings">
             <h1>"Settings"</h1>
-            {result_banner(FormPostResult::in_this_request())}
+            {result_banner()}
             {background}
             {own::appearance()}
             {tokens.map(|tokens| (own::account(spent, own_cap, &engine.host().config.sign_in), own::tokens(tokens)))}
@@ -67,18 +63,4 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
         </div>
     }
     .erased())
-}
-
-pub(crate) fn result_banner(posted: FormPostResult) -> AnyView {
-    match posted {
-        FormPostResult::Nothing | FormPostResult::Kept { .. } | FormPostResult::Warned { .. } => ().erased(),
-        FormPostResult::Refused { error, .. } => view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> }.erased(),
-        FormPostResult::Done { message, secret } => view! {
-            <div class="callout good" role="status">
-                {message}
-                {secret.map(|secret| view! { <p class="secret"><code id="secret">{secret}</code> <CopyButton from="#secret" what="the secret" /></p> })}
-            </div>
-        }
-        .erased(),
-    }
 }

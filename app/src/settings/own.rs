@@ -3,23 +3,24 @@
 use leptos::prelude::*;
 use protocol::{accounts::MonthlySpending, pages::ApiTokenOrInvitation};
 
-use super::fields::PostForm;
+use super::fields::{PostForm, RemovalForm};
 use crate::{
     IntoErasedView,
-    parts::{LocalTime, MessageText, options},
+    form::{Checkbox, Form, FormState, Input, Select, choices},
+    parts::{LocalTime, MessageText},
     visitor::visitor,
 };
 
 pub(super) fn appearance() -> AnyView {
     let visitor = visitor();
-    let themes = [("system", "As the system has it"), ("light", "Light"), ("dark", "Dark")]
-        .map(|(value, label)| (value.to_owned(), label.to_owned()));
+    let themes =
+        choices([("system", "As the system has it"), ("light", "Light"), ("dark", "Dark")]);
     view! {
         <section>
             <h2>"In this browser"</h2>
             <PostForm action="theme" label="Save">
-                <label class="field"><span>"Theme"</span><select name="theme">{options(&visitor.theme, themes)}</select></label>
-                <label class="check"><input type="checkbox" name="slash" checked=visitor.has_search_shortcut />"The / key goes to search"</label>
+                <Select name="theme" label="Theme" choices=themes value=visitor.theme />
+                <Checkbox name="slash" label="The / key goes to search" checked=visitor.has_search_shortcut />
             </PostForm>
         </section>
     }
@@ -39,10 +40,10 @@ pub(super) fn account(
     view! {
         <section>
             <h2>"Your account"</h2>
-            <form class="row" method="post" action=crate::link("/sign-out")>
+            <Form state=FormState::posted_to(Some(crate::link("/sign-out"))) class="row">
                 <p>"You are signed in as " <strong>{visitor().name}</strong> "."</p>
                 <button class="button">"Sign out"</button>
-            </form>
+            </Form>
             <p>{format!("You have spent ${spent:.2} this month. {own}{team}")}</p>
             <p class="actions">
                 <a class="button" href=crate::link(format!("/api/v1/accounts/{}/data", crate::escape_for_url(&visitor().name.unwrap_or_default())))>"Download your data"</a>
@@ -50,8 +51,8 @@ pub(super) fn account(
             </p>
             {sign_in.passwords.then(|| view! { <PostForm action="password" label="Change password">
                 <input hidden=true name="username" autocomplete="username" value=visitor().name />
-                <label class="field"><span>"Present password"</span><input type="password" name="present_password" autocomplete="current-password" required=true /></label>
-                <label class="field"><span>"New password"</span><input type="password" name="password" autocomplete="new-password" minlength="10" required=true /></label>
+                <Input name="present_password" kind="password" label="Present password" autocomplete="current-password" required=true />
+                <Input name="password" kind="password" label="New password" autocomplete="new-password" required=true />
             </PostForm> })}
         </section>
     }
@@ -60,9 +61,9 @@ pub(super) fn account(
 
 pub(super) fn tokens(tokens: Vec<ApiTokenOrInvitation>) -> AnyView {
     let row = |ApiTokenOrInvitation { id, label, read_only, created_at, last_used_at }| {
+        let effect = format!("Every script that uses the token “{label}”");
         view! {
             <li>
-                <PostForm action="revoke_token" label="Revoke" id>
                     <p>
                         <strong>{label}</strong> <br />
                         <span class="faint">
@@ -70,7 +71,7 @@ pub(super) fn tokens(tokens: Vec<ApiTokenOrInvitation>) -> AnyView {
                             {last_used_at.map_or_else(|| " · never used".erased(), |at| view! { " · last used " <LocalTime at /> }.erased())}
                         </span>
                     </p>
-                </PostForm>
+                <RemovalForm action="revoke_token" summary="Revoke" button="Revoke the token" id><li>{effect}</li></RemovalForm>
             </li>
         }
     };
@@ -83,8 +84,8 @@ pub(super) fn tokens(tokens: Vec<ApiTokenOrInvitation>) -> AnyView {
             </p>
             <ul class="rules">{tokens.into_iter().map(row).collect_view()}</ul>
             <PostForm action="create_token" label="Make a token">
-                <label class="field"><span>"What it is for"</span><input name="label" required=true placeholder="My laptop" /></label>
-                <label class="field"><span>"Access"</span><select name="scope"><option value="read">"Read-only"</option><option value="full">"Full"</option></select></label>
+                <Input name="label" label="What it is for" required=true placeholder="My laptop" />
+                <Select name="scope" label="Access" choices=choices([("read", "Read-only"), ("full", "Full")]) />
             </PostForm>
         </section>
     }

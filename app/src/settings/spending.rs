@@ -8,7 +8,10 @@ use protocol::{
 };
 
 use super::fields::{PostForm, cap_field_value};
-use crate::{IntoErasedView, sending::ShownValue};
+use crate::{
+    IntoErasedView,
+    form::{Input, ShownValue},
+};
 
 pub(super) fn spending(MonthlySpending { month, team_cap_usd, rows }: MonthlySpending) -> AnyView {
     let row = |class: &'static str, name: String, spend: Spend| {
@@ -43,7 +46,7 @@ pub(super) fn spending(MonthlySpending { month, team_cap_usd, rows }: MonthlySpe
             {table}
             <PostForm action="team_cap" label="Save the cap">
                 <ShownValue name="seen_cap" value=cap_field_value(team_cap_usd) />
-                <label class="field"><span>"Everyone's monthly cap, $"</span><input name="cap" inputmode="decimal" placeholder="none" value=cap_field_value(team_cap_usd) /></label>
+                <Input name="cap" label="Monthly cap on the team's total, $" input_mode="decimal" placeholder="none" value=cap_field_value(team_cap_usd) />
             </PostForm>
             <p class="faint">{format!(
                 "At a cap, no further turn starts. A model of unknown price counts at ${} in and ${} out per million tokens, which comes to ${assumed_usd:.2} in this month.",

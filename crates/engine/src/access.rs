@@ -89,7 +89,7 @@ impl Caller {
         self.account().map(|account| account.name.clone())
     }
 
-    fn has_name(&self, name: Option<&str>) -> bool {
+    pub(crate) fn has_name(&self, name: Option<&str>) -> bool {
         self.account().is_some_and(|account| name == Some(&account.name))
     }
 

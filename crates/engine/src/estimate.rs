@@ -45,7 +45,9 @@ impl Engine {
         request.private |= self.attach_sessions(&mut request.context).await?;
         let private = request.private;
         let backgrounds = self.backgrounds_for(&request).await?;
+        let draft = request.draft.clone();
         let mut spec = self.host.grant(request, &self.caller)?;
+        let has_opening = draft.and_then(|draft| modes::opening_turn(&spec, draft)).is_some();
         backgrounds.add_to(&mut spec);
         if spec.change.is_none()
             && more_tokens as usize > self.host.prompt_context_bytes(&spec) / BYTES_PER_TOKEN
@@ -56,7 +58,11 @@ impl Engine {
         Ok(CostEstimate {
             seats_chosen,
             private,
-            ..self.host.calls_and_cost(&spec, more_tokens + backgrounds.personal_tokens())
+            ..self.host.calls_and_cost(
+                &spec,
+                more_tokens + backgrounds.personal_tokens(),
+                has_opening.into(),
+            )
         })
     }
 }
@@ -103,7 +109,11 @@ impl SharedEngineState {
                 warnings.push(cannot_see_images(spec, agent));
             }
         }
-        let calls_and_cost = self.calls_and_cost(spec, new.backgrounds.personal_tokens());
+        let calls_and_cost = self.calls_and_cost(
+            spec,
+            new.backgrounds.personal_tokens(),
+            new.opening.is_some().into(),
+        );
         CostEstimate {
             warnings,
             seats_chosen: new.seats_chosen,
@@ -118,24 +128,22 @@ impl SharedEngineState {
         }
     }
 
-    fn calls_and_cost(&self, spec: &SessionSpec, more_tokens: u64) -> CostEstimate {
-        self.calls_and_cost_after(spec, more_tokens, 0)
-    }
-
     /// Estimates the calls and cost of running `session` from its turn `last_turn` up to `rounds`
     /// rounds.
     pub fn estimate_rest(&self, session: &Transcript, last_turn: u32, rounds: u32) -> CostEstimate {
         let taken =
             session.turns().filter(|turn| turn.number <= last_turn && turn.seat != SeatId::Judge);
         let added = session.documents().skip(session.spec.context.len()).map(Document::tokens);
-        self.calls_and_cost_after(
+        self.calls_and_cost(
             &SessionSpec { rounds, ..session.spec.clone() },
             added.sum(),
             taken.count(),
         )
     }
 
-    fn calls_and_cost_after(
+    /// Estimates the calls that are left after the first `calls_made`. A draft that the user wrote
+    /// takes the place of the first call.
+    pub(crate) fn calls_and_cost(
         &self,
         spec: &SessionSpec,
         more_tokens: u64,

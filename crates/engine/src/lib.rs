@@ -12,6 +12,7 @@ mod backends;
 mod background;
 mod batch;
 mod config;
+mod confirmation;
 mod database;
 mod driver;
 mod error;
@@ -66,8 +67,8 @@ pub use self::{
     start::{RunLocation, StartedSession},
     study::StudyManager,
     team::{
-        AccountForNewIdentity, AccountManager, COOKIE_LIFETIME, OidcSettings, SIGN_ON_LIFETIME,
-        SignInSettings, SignOnIdentity,
+        AccountForNewIdentity, AccountHoldings, AccountManager, COOKIE_LIFETIME, OidcSettings,
+        SIGN_ON_LIFETIME, SignInSettings, SignOnIdentity,
     },
     web::SearchServiceDescription,
     webhooks::WebhookManager,
@@ -155,6 +156,6 @@ impl Engine {
 }
 
 /// Returns the SHA-256 digest of `bytes`, in hex.
-fn digest(bytes: impl AsRef<[u8]>) -> String {
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }

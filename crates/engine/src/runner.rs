@@ -52,6 +52,20 @@ impl SharedEngineState {
         Ok(())
     }
 
+    /// Fails, with the nearest known name, if one of `models` looks like a typo.
+    pub async fn refuse_mistyped_runners(&self, models: &[String]) -> Result<()> {
+        for name in models {
+            let Agent { backend, model, .. } = self.agent_for(name.trim());
+            if let (Ok(found), Some(model)) = (self.backends.get(&backend), model)
+                && let Some(unknown) = found.validate_model(&model).await
+                && unknown.is_mistyped
+            {
+                return Err(InvalidInput::new("models", unknown.describe(&backend, &model)).into());
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the agent for the model that a runner (a subagent definition) is pinned to. If the
     /// model does not name a backend, OpenAI's models use Codex and all others use Claude Code.
     fn agent_for(&self, model: &str) -> Agent {
@@ -105,6 +119,7 @@ impl RunnerSubagentManager<'_> {
             );
             return Err(protocol::InvalidInput::new("models", reason).into());
         }
+        self.engine.host.refuse_mistyped_runners(&new.models).await?;
         let changes = self.engine.host.runners()?.add(new)?;
         self.engine.audit("added runners", &new.models.join(" ")).await;
         Ok(changes)

@@ -1,6 +1,7 @@
 //! Chooses ready backends for the seats that a request leaves open.
 
-use protocol::{BackendStatus, Request};
+use modes::AutomaticSeats;
+use protocol::{BackendStatus, ModeDescription, Request, SeatRequest};
 
 use crate::{Result, SharedEngineState};
 
@@ -13,7 +14,23 @@ impl SharedEngineState {
         all_statuses: impl Future<Output = Result<Vec<BackendStatus>>>,
     ) -> Result<bool> {
         let mode = modes::find(request.mode.as_ref())?;
-        let Some(default_backends) = modes::default_backends(request, &mode) else {
+        // A backend that someone has named `auto` keeps its name.
+        let has_no_such_backend = self.backends.entry(SeatRequest::AUTOMATIC).is_err();
+        let automatic = has_no_such_backend.then(|| AutomaticSeats::take(request, &mode));
+        let has_chosen = self.fill_open_seats(request, &mode, all_statuses).await?;
+        if let Some(automatic) = automatic {
+            automatic.put_back(request, &mode);
+        }
+        Ok(has_chosen)
+    }
+
+    async fn fill_open_seats(
+        &self,
+        request: &mut Request,
+        mode: &ModeDescription,
+        all_statuses: impl Future<Output = Result<Vec<BackendStatus>>>,
+    ) -> Result<bool> {
+        let Some(default_backends) = modes::default_backends(request, mode) else {
             return Ok(false);
         };
         let entries = default_backends.iter().filter_map(|name| self.backends.entry(name).ok());
@@ -22,6 +39,6 @@ impl SharedEngineState {
         if !found.is_empty() && found.iter().all(|status| status.ready) {
             return Ok(false);
         }
-        Ok(modes::fill_seats(request, &mode, all_statuses.await?)?)
+        Ok(modes::fill_seats(request, mode, all_statuses.await?)?)
     }
 }

@@ -165,7 +165,9 @@ impl Engine {
     pub(crate) async fn require_within_cap(&self, session: Option<&SessionId>) -> Result<()> {
         let account = self.ownership(false).owner.filter(|_| session.is_none());
         if self.store.spending().is_capped(session, account).await? {
-            Err(Error::Forbidden(SessionState::Paused { reason: protocol::Pause::Cap }.explain()))
+            Err(Error::Forbidden(
+                "This month's spending cap is reached. An admin can raise it.".to_owned(),
+            ))
         } else {
             Ok(())
         }

@@ -6,6 +6,7 @@
 //! it.
 
 mod attachment;
+mod automatic_seats;
 mod builtin;
 mod concession;
 mod fit;
@@ -30,6 +31,7 @@ use tags::{blocks, markup};
 
 pub use self::{
     attachment::{decision_document, session_document},
+    automatic_seats::AutomaticSeats,
     blocks::TaggedBlockFilter,
     builtin::{council, critique, debate, panel, prompt, review},
     fit::{TranscriptShortening, shrink, summary_message, summary_system},

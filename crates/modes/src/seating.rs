@@ -149,7 +149,7 @@ fn most_different<'a>(pool: &'a [SeatRequest], taken: &[SeatRequest]) -> Option<
 fn none_ready_error(backends: &[BackendStatus]) -> InvalidInput {
     let message = match backends.first() {
         Some(BackendStatus { name, .. }) => {
-            format!("{name} has many models. Name one, as in `--backend {name}:MODEL`, or each with `--seat`.")
+            format!("{name} has many models. Name one. In a command, write `--backend {name}:MODEL`, or give each with `--seat`.")
         }
         None => "No model is ready. Add one under Settings, Models, or with `modelrunner backends add`. `--backend demo` needs none.".to_owned(),
     };

@@ -40,7 +40,7 @@ impl AuditStore<'_> {
         let query = sqlx::query_as(
             "select id, at, actor, action, subject from audit
              where id < $1 and ($3::text is null or actor = lower($3))
-               and ($4::text is null or strpos(lower(action || ' ' || subject), lower($4)) > 0)
+               and ($4::text is null or strpos(lower(action || ' ' || subject), lower($4)) > 0 or actor = '(' || lower($4) || ')')
                and at >= to_timestamp($5) and at < to_timestamp($6)
              order by id desc limit $2",
         );

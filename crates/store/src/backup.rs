@@ -18,9 +18,9 @@ use crate::{Error, MIGRATIONS, Result, groups::BackupStore};
 
 const FORMAT: &str = "modelrunner-backup";
 const MANIFEST: &str = "manifest.json";
-/// The tables that are left out of a backup, because they describe running processes and mean
-/// nothing in another database.
-const TRANSIENT_TABLES: [&str; 7] = [
+/// The tables that are left out of a backup, because they describe running processes and open
+/// pages, and mean nothing in another database.
+const TRANSIENT_TABLES: [&str; 9] = [
     "_sqlx_migrations",
     "deltas",
     "workers",
@@ -28,6 +28,8 @@ const TRANSIENT_TABLES: [&str; 7] = [
     "usage_limits",
     "sign_in_attempts",
     "sent_forms",
+    "uploaded_documents",
+    "deleted_comments",
 ];
 
 /// The tables that must be empty before a restore, which would otherwise delete their rows. Every

@@ -70,6 +70,8 @@ groups! {
     /// The queries for sweeps (one task run under several models) and evals (scored runs on
     /// questions with known answers).
     studies: StudyStore,
+    /// The queries for the documents that have been added to a form.
+    uploads: UploadStore,
     /// The queries for webhooks and their deliveries.
     webhooks: WebhookStore,
     /// The queries for running workers and servers, and the usage limits that they have met.

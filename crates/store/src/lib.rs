@@ -42,6 +42,7 @@ mod studies;
 mod terms;
 mod time;
 mod upgrade;
+mod uploads;
 mod viewer;
 mod wakeups;
 mod webhooks;

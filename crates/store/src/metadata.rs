@@ -22,6 +22,9 @@ impl SessionTransaction {
                  keep = coalesce($7, keep), decision = nullif(coalesce($8, decision), ''),
                  decided_on = case when $8 = '' then null when $8 is null or $8 = decision then decided_on
                                    else (now() at time zone 'utc')::date end,
+                 review_reopened = case when outcome is not null and nullif($9::text, '')::date is distinct from review_on
+                                             and $9::text <> '' then true
+                                        when $10::text is not null or $11::text is not null then false else review_reopened end,
                  review_on = case when $9::text is null then review_on else nullif($9, '')::date end,
                  outcome = nullif(coalesce($10, outcome), ''), outcome_note = nullif(coalesce($11, outcome_note), '')
              where id = $1",

@@ -9,12 +9,12 @@ use crate::{
 };
 
 impl SessionStore<'_> {
-    /// Returns the sessions that the account owns, excluding the trash, and the sessions that it
+    /// Returns the sessions that the account owns, including the trash, and the sessions that it
     /// has commented on.
     pub async fn owned_by(self, account: &Account) -> Result<(Vec<SessionId>, Vec<SessionId>)> {
         let query = sqlx::query_as(
-            "select array(select id from sessions where owner_id = $1 and trashed_at is null order by position),
-                    array(select distinct session_id from comments where author = $2)",
+            "select array(select id from sessions where owner_id = $1 order by position),
+                    array(select distinct session_id from comments where author in ($2, $2 || ' (imported)'))",
         );
         let (owned, commented) =
             query.bind(account.id).bind(&account.name).fetch_one(&self.store.pool).await?;
@@ -68,7 +68,9 @@ impl AccountStore<'_> {
         let erase = sqlx::query(
             "with swept as (delete from deltas where session_id = any($4)),
                   studied as (delete from studies where owner_id = $1),
-                  said as (delete from comments where author = $2),
+                  said as (delete from comments where author in ($2, $2 || ' (imported)')),
+                  unsaid as (delete from deleted_comments where author in ($2, $2 || ' (imported)') or deleted_by = $2),
+                  uploaded as (delete from uploaded_documents where account_id = $1),
                   starred as (delete from stars where account_id = $1),
                   described as (delete from backgrounds where account_id = $1),
                   copied as (delete from session_backgrounds where account_id = $1),
@@ -86,7 +88,7 @@ impl AccountStore<'_> {
                           input_tokens = total.input_tokens + excluded.input_tokens,
                           output_tokens = total.output_tokens + excluded.output_tokens, cost_usd = total.cost_usd + excluded.cost_usd)
              update audit set actor = case when actor = $2 then $3 else actor end,
-                 subject = case when subject = $2 or (actor = $2 and action = 'signed in') then $3 else subject end
+                 subject = case when subject = $2 or (actor = $2 and (action = 'signed in' or action like '% token')) then $3 else subject end
              where $2 in (actor, subject)",
         );
         erase

@@ -10,7 +10,7 @@ use crate::{
 /// session is exempt from retention.
 pub(crate) const IDLE_SINCE: &str =
     "(case when not s.keep and s.status not in ('queued', 'running', 'waiting')
-                and (s.review_on is null or s.outcome is not null)
+                and (s.review_on is null or (s.outcome is not null and not s.review_reopened))
       then greatest(s.created_at, s.touched_at, (select at from events where session_id = s.id and seq = s.last_seq)) end)";
 
 /// Starts an SQL statement in which `expired` holds the sessions to delete. The sessions of one
@@ -54,12 +54,18 @@ impl RetentionStore<'_> {
         Ok(())
     }
 
+    /// Returns the sessions that a rule of `days` would delete, in order of their ids.
+    pub async fn expired_ids(self, days: u32) -> Result<Vec<SessionId>> {
+        let mut query = with_expired(days);
+        query.push(" select id from expired order by id");
+        Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?))
+    }
+
     /// Returns the number of sessions that a rule of `days` would delete, and the newest of them
     /// that `viewer` may read.
     pub async fn expired(self, days: u32, viewer: Viewer) -> Result<(u64, Vec<SessionSummary>)> {
-        let mut query = with_expired(days);
-        query.push(" select id from expired");
-        let ids: Vec<String> = query.build_query_scalar().fetch_all(&self.store.pool).await?;
+        let expired = self.expired_ids(days).await?;
+        let ids: Vec<&str> = expired.iter().map(SessionId::as_str).collect();
         let mut query = viewer.select();
         viewer.push_filter(&mut query, &SessionFilter::default());
         query

@@ -80,10 +80,13 @@ impl Viewer {
             query.push(" and s.branch = ").push_bind(replace_nul(branch)).push(" and");
             self.push_owns(query);
         }
-        let is_due =
-            "(s.review_on is not null and s.outcome is null and s.review_on <= current_date)";
+        let is_due = format!(
+            "(s.review_on is not null and (s.outcome is null or s.review_reopened)
+              and s.review_on <= (now() at time zone 'utc' + {} * interval '1 minute')::date)",
+            filter.utc_offset.unwrap_or(0)
+        );
         for (must_hold, condition) in
-            [(filter.decided, "(s.decision is not null)"), (filter.due, is_due)]
+            [(filter.decided, "(s.decision is not null)"), (filter.due, is_due.as_str())]
         {
             if let Some(must_hold) = must_hold {
                 query.push(if must_hold { " and " } else { " and not " }).push(condition);

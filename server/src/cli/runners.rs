@@ -129,6 +129,7 @@ async fn add(
         .iter()
         .map(|model| runners::model_name(model))
         .collect::<std::result::Result<Vec<_>, _>>()?;
+    context.host.refuse_mistyped_runners(&new.models).await?;
     let effort = new.effort.map(|effort| format!(", with effort {effort}")).unwrap_or_default();
     terminal.print_stderr(TextStyle::PLAIN, &format!("Runners for these models{effort}:"));
     for model in models {

@@ -23,6 +23,8 @@ mod post_review;
 mod problem;
 mod settings;
 mod sign_in;
+mod studies;
+mod uploads;
 
 use axum::{
     Router,
@@ -53,7 +55,12 @@ type Route = (&'static str, &'static str, MethodRouter<ServerState>);
 fn routes() -> Vec<Route> {
     let mut routes = vec![
         ("POST", "/new", post(new_session::submit)),
+        ("POST", "/uploads", post(uploads::add)),
+        ("GET", "/uploads/{upload}", get(uploads::text)),
+        ("GET", "/uploads/{upload}/image", get(uploads::image)),
+        ("POST", "/studies", post(studies::submit)),
         ("POST", "/settings", post(settings::submit)),
+        ("POST", "/settings/accounts/{account}", post(settings::submit)),
         ("POST", "/settings/models", post(models::submit)),
         ("POST", "/settings/webhooks", post(settings::submit)),
         ("POST", "/settings/code-hosts", post(settings::submit)),

@@ -4,30 +4,35 @@ use std::collections::BTreeMap;
 
 use app::{FormPostResult, HtmlFormValues, STORED_HEADER_PLACEHOLDER};
 use axum::{Extension, extract::State, response::Response};
-use engine::{Engine, Result};
+use engine::{Engine, Error, Result};
 use protocol::{BackendKind, InvalidInput, Price, ReplacePriceTableRequest, SaveBackendRequest};
 
 use super::{ServerState, extract::PostedForm, pages};
 
-const ALREADY_DONE_MESSAGE: &str = "That was done already.";
-
 pub async fn submit(
     State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
-    PostedForm(head, form): PostedForm,
+    posted: PostedForm,
 ) -> Response {
-    let redacted_form = form.clone().without_passwords();
-    let task_engine = engine.clone();
-    match engine
-        .do_once(redacted_form.key(), async move { perform(&task_engine, &form).await })
-        .await
-    {
-        Ok(message) => {
-            let message = message.unwrap_or_else(|| ALREADY_DONE_MESSAGE.to_owned());
-            pages::render(&site, head, FormPostResult::Done { message, secret: None }).await
-        }
-        Err(error) => pages::refuse(&site, head, error, redacted_form).await,
-    }
+    let work = |engine: Engine, form: HtmlFormValues| async move {
+        let message = perform(&engine, &form).await.map_err(|error| at_form_field(error, &form))?;
+        Ok(FormPostResult::done(&message))
+    };
+    pages::perform_once(&site, engine, posted, work).await
+}
+
+/// Points the failure of a test call at the field that the user has to change.
+fn at_form_field(error: Error, form: &HtmlFormValues) -> Error {
+    let Error::Invalid(InvalidInput { field, message }) = error else { return error };
+    let field = match field.as_str() {
+        "search" if form.get("search") == "searxng" => "search_url",
+        "search" => "key",
+        "test" if message.contains(" key") => "key",
+        "test" if form.is_on("model") && message.contains(form.get("model")) => "model",
+        "test" if form.is_on("base_url") => "base_url",
+        other => other,
+    };
+    InvalidInput::new(field, message).into()
 }
 
 async fn perform(engine: &Engine, form: &HtmlFormValues) -> Result<String> {
@@ -142,8 +147,8 @@ fn entries<T>(
     Ok(entries)
 }
 
-/// Clears the fields that the page was hiding. A browser submits hidden fields too, and the API key
-/// must not be sent to an address that the user could not see.
+/// Clears the fields that the page was hiding. Without a script they are submitted too, and the API
+/// key must not be sent to an address that the user could not see.
 fn without_hidden_fields(mut form: HtmlFormValues, kind: BackendKind) -> HtmlFormValues {
     if !kind.asks_for_address() && !form.is_on("more") {
         for field in ["base_url", "name", "model", "context_tokens", "images", "prices", "headers"]

@@ -1,7 +1,7 @@
 //! Handles the form that starts a session. The form is an ordinary multipart upload, so it works
 //! without JavaScript.
 
-use app::{FormPostResult, HtmlFormValues};
+use app::{FormPostResult, HtmlFormValues, UploadedDocument};
 use axum::{
     Extension,
     extract::{FromRequest, Multipart, Request, State},
@@ -13,15 +13,18 @@ use protocol::{InvalidInput, SessionId};
 use super::{ServerState, pages};
 
 /// The maximum number of parts in the form. It is high because each file that the page has already
-/// converted to text is sent as a field.
+/// uploaded is named in a field.
 const MAX_FIELDS: usize = 5_000;
 const MAX_UPLOADS: usize = 200;
 
 /// The result of an accepted submission of the new-session form.
 enum NewSessionFormOutcome {
     Started(SessionId),
-    /// A preset was saved under this name. The name is empty if a preset was deleted.
-    Preset(String),
+    /// A preset was saved or deleted. `name` is empty after a deletion.
+    Preset {
+        name: String,
+        message: String,
+    },
     /// No session was started, because the user has not seen these warnings yet.
     Warned(Vec<String>),
 }
@@ -40,8 +43,8 @@ pub async fn submit(
     };
     match done.await {
         Ok(NewSessionFormOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
-        Ok(NewSessionFormOutcome::Preset(preset)) => {
-            pages::render(&site, head, FormPostResult::Kept { form, preset }).await
+        Ok(NewSessionFormOutcome::Preset { name, message }) => {
+            pages::render(&site, head, FormPostResult::Kept { form, preset: name, message }).await
         }
         Ok(NewSessionFormOutcome::Warned(warnings)) => {
             pages::render(&site, head, FormPostResult::Warned { form, warnings }).await
@@ -87,20 +90,21 @@ async fn read(
             None => form.set(&name, &String::from_utf8_lossy(&bytes)),
             // A file input with nothing chosen sends no name.
             Some(file_name) if file_name.is_empty() || uploads > MAX_UPLOADS => {}
-            Some(file_name) => match engine
-                .archive()
-                .read_document(file_name, bytes, form.is_on("as_source"))
-                .await
-            {
-                Ok(document) => {
+            Some(file_name) => {
+                let upload = async {
+                    let document = engine
+                        .archive()
+                        .read_document(file_name, bytes, form.is_on("as_source"))
+                        .await?;
                     unread.extend(document.warnings());
-                    match name.as_str() {
-                        "draft_file" => form.set("draft", &document.text),
-                        _ => form.documents.push(document),
-                    }
+                    UploadedDocument::store(engine, document).await
+                };
+                match upload.await {
+                    Ok(upload) if name == "draft_file" => form.draft_uploads.push(upload),
+                    Ok(upload) => form.uploads.push(upload),
+                    Err(error) => refusals.push(error.to_string()),
                 }
-                Err(error) => refusals.push(error.to_string()),
-            },
+            }
         }
     }
     Err(InvalidInput::new(
@@ -119,18 +123,33 @@ async fn perform(
         let typed = form.clone();
         let saved =
             engine.do_once(form.key(), async move { change_presets(&typed, &task_engine).await });
-        return Ok(NewSessionFormOutcome::Preset(saved.await?.unwrap_or_default()));
+        let name = saved.await?.unwrap_or_default();
+        let message = if form.is_on("delete_preset") {
+            format!("The preset “{}” is deleted.", form.get("delete_preset"))
+        } else if name.is_empty() {
+            "The preset was saved already.".to_owned()
+        } else if form.get("replace_preset") == name {
+            format!("The preset “{name}” is replaced.")
+        } else {
+            format!("The preset “{name}” is saved for the team.")
+        };
+        return Ok(NewSessionFormOutcome::Preset { name, message });
     }
-    let new = engine.validate_request(request_of(form)?).await?;
-    let warnings = [unread, engine.estimate_validated(&new).await?.warnings].concat();
+    let new = engine.validate_request(form.to_request_with_files(engine).await?).await?;
+    let estimate = engine.estimate_validated(&new).await?;
+    app::require_models(engine, &estimate).await?;
+    let mut warnings = unread;
+    if form.is_on("shown") && form.get("shown") != estimate.seating() {
+        warnings.push(format!(
+            "The seats are not those that were shown. They are now: {}.",
+            estimate.seating()
+        ));
+    }
+    warnings.extend(estimate.warnings);
     if warnings.iter().any(|warning| !form.get("warned").contains(warning)) {
         return Ok(NewSessionFormOutcome::Warned(warnings));
     }
     Ok(NewSessionFormOutcome::Started(engine.start(new, RunLocation::Queue, form.key()).await?.id))
-}
-
-fn request_of(form: &HtmlFormValues) -> Result<protocol::Request, InvalidInput> {
-    form.to_request(&app::modes_on_form())
 }
 
 async fn change_presets(form: &HtmlFormValues, engine: &Engine) -> Result<String, Error> {
@@ -141,14 +160,15 @@ async fn change_presets(form: &HtmlFormValues, engine: &Engine) -> Result<String
             .await
             .map(|()| String::new());
     }
-    let request = protocol::Request { topic: "(any)".to_owned(), ..request_of(form)? };
+    let request =
+        protocol::Request { topic: "(any)".to_owned(), ..form.to_request(&app::modes_on_form())? };
     modes::spec_for(request, &engine.host().config.limits)?;
     engine
         .archive()
         .save_preset(
             form.preset_name()?,
             form.settings(),
-            &form.documents,
+            &UploadedDocument::load_all(engine, &form.uploads, "files").await?,
             form.get("replace_preset"),
         )
         .await

@@ -13,7 +13,9 @@ use engine::{Engine, Error};
 use leptos::prelude::provide_context;
 
 use super::{
-    Route, ServerState, identity,
+    Route, ServerState,
+    extract::PostedForm,
+    identity,
     problem::{self, HttpError},
 };
 use crate::assets;
@@ -54,8 +56,10 @@ fn context(
 ) -> impl Fn() + Clone + Send + Sync + use<> {
     let engine = head.extensions.get::<Engine>().unwrap_or(&site.engine).clone();
     let theme = identity::preferences(&head.headers);
-    let visitor =
+    let mut visitor =
         app::CurrentUserContext::new(&engine, site.exposure.origin(&head.headers), &theme);
+    visitor.utc_offset = identity::cookie(&head.headers, app::UTC_OFFSET_COOKIE)
+        .and_then(|minutes| minutes.parse().ok());
     move || {
         provide_context(engine.clone());
         provide_context(visitor.clone());
@@ -105,6 +109,43 @@ pub async fn refuse(
     let status =
         if status == StatusCode::BAD_REQUEST { StatusCode::UNPROCESSABLE_ENTITY } else { status };
     (status, render(site, head, FormPostResult::Refused { form, error }).await).into_response()
+}
+
+/// Carries out a settings form once, and renders its page with the result. If the form is refused,
+/// it comes back without its passwords, and with an encrypted stand-in for its key.
+pub async fn perform_once<F>(
+    site: &ServerState,
+    engine: Engine,
+    PostedForm(head, mut form): PostedForm,
+    perform: impl FnOnce(Engine, app::HtmlFormValues) -> F,
+) -> Response
+where
+    F: Future<Output = engine::Result<FormPostResult>> + Send + 'static,
+{
+    const ALREADY_DONE: &str = "That was done already, and was not done again. A token or a link is shown only \
+                                once: if you have missed it, revoke it and make another.";
+
+    let mut redacted = form.clone().without_passwords();
+    let key = match engine.backends().unseal_typed_key(form.get("key")) {
+        Ok(key) => key,
+        Err(error) => return refuse(site, head, error, redacted).await,
+    };
+    if !key.is_empty() {
+        form.set("key", &key);
+    }
+    match engine.do_once(redacted.key(), perform(engine.clone(), form)).await {
+        Ok(done) => {
+            render(site, head, done.unwrap_or_else(|| FormPostResult::done(ALREADY_DONE))).await
+        }
+        Err(error) => {
+            if !key.is_empty()
+                && let Ok(sealed) = engine.backends().seal_typed_key(&key)
+            {
+                redacted.set("key", &sealed);
+            }
+            refuse(site, head, error, redacted).await
+        }
+    }
 }
 
 /// Handles a call to one of the pages' server functions. These are not a stable API, and they

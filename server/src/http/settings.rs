@@ -24,8 +24,6 @@ use super::{
 };
 
 const THEME_COOKIE_MAX_AGE_SECONDS: u64 = 400 * 24 * 3600;
-const ALREADY_DONE_MESSAGE: &str = "That was done already, and was not done again. A token or a link is shown only \
-                        once: if you have missed it, revoke it and make another.";
 
 pub async fn submit(
     State(site): State<ServerState>,
@@ -41,23 +39,31 @@ pub async fn submit(
             .into_response();
     }
     let origin = site.exposure.origin(&head.headers);
-    let redacted_form = form.clone().without_passwords();
-    let task_engine = engine.clone();
-    match engine
-        .do_once(redacted_form.key(), async move { perform(&task_engine, &form, &origin).await })
-        .await
-    {
-        Ok(Some(done)) => pages::render(&site, head, done).await,
-        Ok(None) => {
-            let message = ALREADY_DONE_MESSAGE.to_owned();
-            pages::render(&site, head, FormPostResult::Done { message, secret: None }).await
-        }
-        Err(error) => pages::refuse(&site, head, error, redacted_form).await,
+    if form.get("action") == "preview_retention" {
+        return match preview_retention(&engine, &form).await {
+            Ok(days) => Redirect::to(&format!("/settings/retention?days={days}")).into_response(),
+            Err(error) => pages::refuse(&site, head, error, form).await,
+        };
     }
+    let work = |engine: Engine, form: HtmlFormValues| async move {
+        perform(&engine, &form, &origin).await
+    };
+    pages::perform_once(&site, engine, PostedForm(head, form), work).await
+}
+
+fn retention_days(form: &HtmlFormValues) -> Result<u32> {
+    let days = form.parse("days", "a number of days")?;
+    Ok(days.ok_or_else(|| InvalidInput::new("days", "Give a number of days."))?)
+}
+
+async fn preview_retention(engine: &Engine, form: &HtmlFormValues) -> Result<u32> {
+    let days = retention_days(form)?;
+    engine.archive().retention(Some(days)).await?;
+    Ok(days)
 }
 
 async fn perform(engine: &Engine, form: &HtmlFormValues, origin: &str) -> Result<FormPostResult> {
-    let done = |message: &str| FormPostResult::Done { message: message.to_owned(), secret: None };
+    let done = FormPostResult::done;
     let reveal =
         |message: String, secret: String| FormPostResult::Done { message, secret: Some(secret) };
     let link = |secret: String| format!("{origin}/welcome/{secret}");
@@ -121,23 +127,28 @@ async fn perform(engine: &Engine, form: &HtmlFormValues, origin: &str) -> Result
             done(&format!("{name} is {action}d."))
         }
         "hand_over" => {
+            engine.team().require_holdings(name, form.get("listed")).await?;
+            if !form.is_on("to") {
+                return Err(InvalidInput::new("to", "Choose who gets the sessions.").into());
+            }
             let moved = engine.team().hand_over(name, form.get("to")).await?;
             done(&format!("{} has been given {}.", form.get("to"), count(moved, "session")))
         }
-        "erase" if engine.caller().is_admin() && form.get("confirm").trim() != name => {
-            return Err(InvalidInput::new(
-                "confirm",
-                format!("Nothing was erased, since you did not type {name}."),
-            )
-            .into());
+        "erase" => {
+            engine.team().require_holdings(name, form.get("listed")).await?;
+            let deleted = engine.team().erase(name).await?;
+            done(&format!("{name} is erased, with {}.", count(deleted as u64, "session")))
         }
-        "erase" => done(&format!(
-            "{name} is erased, with {}.",
-            count(engine.team().erase(name).await? as u64, "session")
-        )),
+        "keep_for_good" => engine
+            .archive()
+            .set_retention(None)
+            .await
+            .map(|_| done("Sessions are now kept for good."))?,
         "retention" => {
-            let deleted =
-                engine.archive().set_retention(form.parse("days", "a number of days")?).await?;
+            let deleted = engine
+                .archive()
+                .set_previewed_retention(retention_days(form)?, form.get("listed"))
+                .await?;
             done(&format!(
                 "The rule is saved. It has deleted {}.",
                 count(deleted as u64, "session")

@@ -122,6 +122,8 @@ fn call_route(
         // The single sign-on routes are open to anyone, but return 404 because no provider is
         // configured.
         404 if row.path.starts_with("/sign-in/oidc") => AccessOutcome::Allowed,
+        // An upload is its uploader's alone, so only a caller who may have any is told that it is missing.
+        404 if row.path.starts_with("/uploads/") => AccessOutcome::Allowed,
         // The sample review is of no pull request, which only a caller who may post it is told.
         400 | 422 if row.path.ends_with("/post") => AccessOutcome::Allowed,
         401 if row.rule == "link" => AccessOutcome::Missing,
@@ -289,6 +291,7 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                         ("{workspace}", "A".into()),
                         ("{*path}", "a.txt".into()),
                         ("{model}", "spare".into()),
+                        ("{upload}", "none".into()),
                         ("{page}", website.url("/")),
                         ("{backend}", "added".into()),
                         ("{account}", "revoked".into()),

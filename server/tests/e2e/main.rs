@@ -55,6 +55,7 @@ mod showcase;
 mod sign_on;
 mod spending;
 mod sql;
+mod start_form;
 mod steering;
 mod studies;
 mod subscriptions;

@@ -227,7 +227,7 @@ fn a_persons_data_is_given_to_them_handed_over_or_erased() {
         assert_has!(
             log,
             "erased a person's data",
-            "handed over a person's sessions,cy",
+            "handed over a person's sessions (1),cy",
             "exported a person's data"
         );
         assert_lacks!(log, "started a session");

@@ -17,6 +17,22 @@ pub(super) fn files(change: &Change, findings: Memo<Vec<Finding>>) -> AnyView {
     change.files.iter().cloned().map(|item| file(item, findings, is_small)).collect_view().erased()
 }
 
+/// Whether the page's diff marks the finding's first location, so that a link can lead there.
+pub(super) fn has_marker(change: &Change, finding: &Finding) -> bool {
+    let place = finding
+        .places
+        .iter()
+        .find(|place| place.file == finding.file && place.state != LocationState::Unknown);
+    let Some(place) = place.filter(|_| finding.status != FindingStatus::Fixed) else {
+        return false;
+    };
+    let hunks =
+        change.files.iter().filter(|file| file.path == place.file).flat_map(|file| &file.hunks);
+    hunks
+        .flat_map(Hunk::lines)
+        .any(|line| place.removed == line.is_removed() && place.end_line == line.number)
+}
+
 fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyView {
     let path = file.path.clone();
     // These are the unfixed findings in this file, each with only its locations in this file.

@@ -6,9 +6,8 @@ use review::ReviewResults;
 
 use crate::{
     IntoErasedView,
-    page::{FormError, PageError},
-    sending,
-    sending::ServerForm,
+    form::{Checkbox, Form, FormState, initial_value},
+    page::PageError,
     session::live::{LiveSession, TranscriptRenderTarget},
     visitor::visitor,
 };
@@ -47,11 +46,14 @@ pub(super) fn card(live: LiveSession, review: Memo<ReviewResults>, finding: Find
         live.render_target == TranscriptRenderTarget::Page && visitor().may_write && finding.id > 0;
     let undo = finding.status == FindingStatus::Dismissed;
     let id = finding.id;
+    let is_in_diff = live.transcript.with_untracked(|transcript| {
+        transcript.spec.change.iter().any(|change| super::diff::has_marker(change, &finding))
+    });
     view! {
         <article class=format!("finding {}", classes(&finding)) id=format!("finding-{id}")>
             <p class="label">{format!("{} · ", review::severity_label(&finding))} {status} {finding.unplaced.then_some(" · its quoted lines were not found")}</p>
             <h3 dir="auto">{format!("{id}. {}", finding.title)}</h3>
-            <p class="faint"><a href=format!("#lines-{id}")>{finding.place()}</a> {format!(" · {provenance}")}</p>
+            <p class="faint"><a href=is_in_diff.then(|| format!("#lines-{id}"))>{finding.place()}</a> {format!(" · {provenance}")}</p>
             <pre tabindex="0">{finding.quote.clone()}</pre>
             <dl>{review::details(&finding).into_iter().map(detail).collect_view()} {commands} {super::proof::details(live, &finding)}</dl>
             {(may_change && (undo || finding.is_open())).then(|| dismiss_form(live, id, undo))}
@@ -61,20 +63,19 @@ pub(super) fn card(live: LiveSession, review: Memo<ReviewResults>, finding: Find
 }
 
 fn dismiss_form(live: LiveSession, finding: u32, undo: bool) -> AnyView {
-    let action = sending::action::<DismissFinding>();
+    let state = FormState::function::<DismissFinding>(drop);
     let has_repository = live.transcript.with_untracked(|transcript| {
         transcript.spec.change.iter().any(|change| change.repository().is_some())
     });
     view! {
-        <ServerForm action>
+        <Form state draft_key=Some(format!("dismiss-{finding}-{undo}"))>
             <input type="hidden" name="id" value=live.id() />
             <input type="hidden" name="finding" value=finding />
             <input type="hidden" name="undo" value=undo.to_string() />
-            {(!undo).then(|| view! { <input name="why" dir="auto" placeholder="Why it is wrong or does not matter" aria-label=format!("Why finding {finding} is dismissed") /> })}
-            {(!undo && has_repository).then(|| view! { <label class="check"><input type="checkbox" name="repository" />"On every branch"</label> })}
+            {(!undo).then(|| view! { <input name="why" value=initial_value("why") dir="auto" placeholder="Why it is wrong or does not matter" aria-label=format!("Why finding {finding} is dismissed") /> })}
+            {(!undo && has_repository).then(|| view! { <Checkbox name="repository" label="On every branch" /> })}
             <button class="button">{if undo { "Restore" } else { "Dismiss" }}</button>
-            <FormError outcome=action.value() />
-        </ServerForm>
+        </Form>
     }
     .erased()
 }

@@ -4,7 +4,14 @@ use engine::HostedProvider;
 use leptos::prelude::*;
 use protocol::{BackendKind, PriceTableStatus, pages::BackendDescription};
 
-use crate::{HtmlFormValues, IntoErasedView, sending::IdempotencyField};
+use crate::{
+    HtmlFormValues, IntoErasedView,
+    form::{
+        Checkbox, Confirm, Form, FormState, Input, Select, ShownValue, TextArea, choices,
+        initial_value,
+    },
+    settings::fields::KeyInput,
+};
 
 /// The placeholder that the form shows for a stored header's value. A header that is submitted with
 /// this placeholder keeps its stored value.
@@ -13,11 +20,12 @@ pub const STORED_HEADER_PLACEHOLDER: &str = "(stored)";
 const EDITABLE_FIELDS: [&str; 6] =
     ["base_url", "model", "context_tokens", "images", "headers", "prices"];
 
-pub(super) fn add_form(form: &HtmlFormValues) -> AnyView {
+pub(super) fn add_form() -> AnyView {
+    let state = FormState::page(PATH, |form| form.get("action") == "add");
     let kinds = BackendKind::ALL.iter().copied();
     let kinds = kinds.filter(|kind| kind.is_api() && *kind != BackendKind::Responses);
-    let chosen = form.get("kind").parse().unwrap_or(BackendKind::Anthropic);
     let choice = |kind: BackendKind| {
+        let chosen = initial_value("kind").parse().unwrap_or(BackendKind::Anthropic);
         let hint = match (kind, HostedProvider::of(kind)) {
             (BackendKind::Azure, _) => "Give your resource's address, and your deployment's name as the model.".erased(),
             (_, Some(service)) => view! { <a href=service.keys_page target="_blank" rel="noreferrer">{format!("Get a key from {}", kind.title())}</a> }.erased(),
@@ -30,14 +38,12 @@ pub(super) fn add_form(form: &HtmlFormValues) -> AnyView {
             <p class="hint faint">{hint}</p>
         }
     };
-    let fields = BackendFormInputs { form, set_in_config: &[] };
-    let has_more = form.is_on("more");
+    let fields = BackendFormInputs::default();
     view! {
-        <form class="card stack adding" method="post" action=crate::link(PATH)>
-            <IdempotencyField name="once" />
+        <Form state class="card stack adding">
             <fieldset class="field"><legend>"Add a provider"</legend><div class="chips">{kinds.map(choice).collect_view()}</div></fieldset>
-            {key_field("Key", "Paste it here")}
-            <label class="check more"><input type="checkbox" name="more" checked=has_more />"Set an address, a model, headers or prices"</label>
+            <KeyInput label="Key" placeholder="Paste it here" />
+            <Checkbox name="more" label="Set an address, a model, headers or prices" class="more" />
             <div class="stack optional">
                 <div class="fields">
                     {fields.text_input("base_url", "Address", "The provider's own")}
@@ -49,57 +55,53 @@ pub(super) fn add_form(form: &HtmlFormValues) -> AnyView {
                 <button class="button primary" name="action" value="add">"Test and save"</button>
                 <span class="faint">"The test is one tiny model call. The key is stored encrypted, and never shown again."</span>
             </div>
-        </form>
+        </Form>
     }
     .erased()
 }
 
-/// Renders the form that changes or removes a backend. `refused` is what was typed into this form,
-/// if the server has just refused it.
-pub(super) fn edit_form(
-    backend: &BackendDescription,
-    is_api: bool,
-    refused: Option<&HtmlFormValues>,
-) -> AnyView {
-    let stored = stored_values(backend);
+/// Renders the form that changes or removes a backend.
+pub(super) fn edit_form(backend: &BackendDescription, is_api: bool) -> AnyView {
+    let BackendDescription { name, kind, has_key, is_stored, .. } = backend.clone();
+    let state = FormState::page(PATH, |form| {
+        ["change", "remove"].contains(&form.get("action")) && form.get("name") == name
+    });
     let fields = BackendFormInputs {
-        form: refused.unwrap_or(&stored),
-        set_in_config: &backend.set_in_config,
+        stored: stored_values(backend),
+        set_in_config: backend.set_in_config.to_vec(),
     };
-    let shown_values = EDITABLE_FIELDS.map(|field| {
-        let name = format!("seen_{field}");
-        let value = refused.map_or(stored.get(field), |form| form.get(&name)).to_owned();
-        view! { <input type="hidden" name=name value=value /> }
-    });
-    let name = backend.name.clone();
-    let connection = backend.kind.map(|kind| {
-        view! {
-            <input type="hidden" name="kind" value=kind.as_str() />
-            <div class="fields">
-                {fields.text_input("base_url", "Address", "The provider's own")}
-                {key_field("New key", if backend.has_key { "The stored one" } else { "None" })}
-            </div>
-        }
-    });
-    let (summary, save, remove) = if backend.kind.is_some() {
-        ("Change or remove", "Test and save", "Remove it and its key")
+    let (summary, save, remove, removed) = if kind.is_some() {
+        (
+            "Change or remove",
+            "Test and save",
+            "Remove it and its key",
+            "The backend, its key and its settings. Sessions and presets that use it will need another",
+        )
     } else {
-        ("Change its settings", "Save", "Remove what was set here")
+        (
+            "Change its settings",
+            "Save",
+            "Remove what was set here",
+            "The settings that were made on this page",
+        )
     };
-    let remove = backend.is_stored.then(
-        || view! { <button class="button bad" name="action" value="remove">{remove}</button> },
-    );
     view! {
-        <details open=refused.is_some()>
+        <details open=state.has_come_back()>
             <summary>{summary}</summary>
-            <form class="stack" method="post" action=crate::link(PATH) aria-label=format!("Change {name}")>
-                <IdempotencyField name="once" />
+            <Form state class="stack" label=format!("Change {name}")>
                 <input type="hidden" name="name" value=name.clone() />
-                {shown_values}
-                {connection}
+                {EDITABLE_FIELDS.map(|field| view! { <ShownValue name=format!("seen_{field}") value=fields.stored.get(field) /> })}
+                {kind.map(|kind| view! {
+                    <input type="hidden" name="kind" value=kind.as_str() />
+                    <div class="fields">
+                        {fields.text_input("base_url", "Address", "The provider's own")}
+                        <KeyInput label="New key" placeholder=if has_key { "The stored one" } else { "None" } />
+                    </div>
+                })}
                 {fields.details(is_api)}
-                <div class="actions"><button class="button" name="action" value="change">{save}</button> {remove}</div>
-            </form>
+                <p><button class="button" name="action" value="change">{save}</button></p>
+                {is_stored.then(|| view! { <Confirm summary=format!("Remove {name}") button=remove value="remove"><li>{removed}</li></Confirm> })}
+            </Form>
         </details>
     }
     .erased()
@@ -110,10 +112,10 @@ pub(super) fn price_table(status: &PriceTableStatus) -> AnyView {
         <section id="prices">
             <h2>"Prices"</h2>
             <p class=if status.is_old { "callout" } else { "faint" }>{status.describe()}</p>
-            <form class="row" method="post" action=crate::link(PATH) enctype="multipart/form-data">
-                <label class="field"><span>"Fetch them from models.dev, or choose a saved copy of its api.json"</span><input type="file" name="table" accept=".json" /></label>
+            <Form state=FormState::page(PATH, |form| form.get("action") == "prices") class="row" has_files=true>
+                <Input name="table" kind="file" label="Fetch them from models.dev, or choose a saved copy of its api.json" />
                 <button class="button" name="action" value="prices">"Refresh prices"</button>
-            </form>
+            </Form>
         </section>
     }
     .erased()
@@ -147,21 +149,17 @@ fn stored_values(backend: &BackendDescription) -> HtmlFormValues {
     form
 }
 
-/// Renders a backend's inputs with the values in `form`, and marks those that `config.toml` sets.
-struct BackendFormInputs<'a> {
-    form: &'a HtmlFormValues,
-    set_in_config: &'a [&'static str],
+/// Renders a backend's inputs with its stored values, and marks those that `config.toml` sets.
+#[derive(Default)]
+struct BackendFormInputs {
+    stored: HtmlFormValues,
+    set_in_config: Vec<&'static str>,
 }
 
-impl BackendFormInputs<'_> {
+impl BackendFormInputs {
     /// Renders the settings that every backend has, wherever its URL and key come from.
     fn details(&self, takes_headers: bool) -> AnyView {
-        let choice = |value: &'static str, label: &'static str| {
-            let is_chosen = self.form.get("images") == value;
-            view! { <option value=value selected=is_chosen>{label}</option> }
-        };
-        let choices =
-            [choice("", "As its server says"), choice("true", "Yes"), choice("false", "No")];
+        let choices = choices([("", "As its server says"), ("true", "Yes"), ("false", "No")]);
         let is_fixed = self.set_in_config.contains(&"images");
         let headers = takes_headers.then(|| {
             self.text_area(
@@ -174,7 +172,7 @@ impl BackendFormInputs<'_> {
             <div class="fields narrow">
                 {self.text_input("model", "Default model", "Its usual one")}
                 {self.text_input("context_tokens", "Context size, in tokens", "The model's own")}
-                <label class="field"><span>{self.label("images", "Takes images")}</span><select name="images" disabled=is_fixed>{choices}</select></label>
+                <Select name="images" label=self.label("images", "Takes images") choices value=self.stored.get("images") disabled=is_fixed />
             </div>
             {self.text_area("prices", "Prices", "Dollars for a million input and output tokens, like 2, 10. For one model: my-model = 2, 10")}
             {headers}
@@ -193,30 +191,13 @@ impl BackendFormInputs<'_> {
     }
 
     fn text_input(&self, name: &'static str, label: &str, placeholder: &'static str) -> AnyView {
-        let value = self.form.get(name).to_owned();
         let is_fixed = self.set_in_config.contains(&name);
-        view! {
-            <label class="field"><span>{self.label(name, label)}</span>
-                <input name=name value=value placeholder=placeholder disabled=is_fixed autocomplete="off" spellcheck="false" />
-            </label>
-        }
-        .erased()
+        view! { <Input name label=self.label(name, label) value=self.stored.get(name) placeholder disabled=is_fixed autocomplete="off" /> }.erased()
     }
 
     fn text_area(&self, name: &'static str, label: &str, hint: &'static str) -> AnyView {
-        let value = crate::parts::escape_html(self.form.get(name));
-        view! {
-            <label class="field"><span>{self.label(name, label)}</span>
-                <textarea name=name rows="2" autocomplete="off" spellcheck="false" inner_html=value></textarea>
-                <small class="faint">{hint}</small>
-            </label>
-        }
-        .erased()
+        view! { <TextArea name label=self.label(name, label) value=self.stored.get(name) rows=2 hint /> }.erased()
     }
-}
-
-pub(super) fn key_field(label: &'static str, placeholder: &'static str) -> AnyView {
-    view! { <label class="field"><span>{label}</span><input type="password" name="key" placeholder=placeholder autocomplete="off" /></label> }.erased()
 }
 
 pub(super) const PATH: &str = "/settings/models";

@@ -5,13 +5,16 @@ mod search;
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{
-    BackendKind, BackendSource, BackendStatus, InvalidInput, pages::BackendDescription,
-};
+use protocol::{BackendKind, BackendSource, BackendStatus, pages::BackendDescription};
 
 use self::forms::PATH;
 pub use self::forms::{STORED_HEADER_PLACEHOLDER, refresh_unchanged_fields};
-use crate::{FormPostResult, HtmlFormValues, IntoErasedView, page::PageError, parts::MessageText};
+use crate::{
+    FormPostResult, IntoErasedView,
+    form::{Form, FormState, result_banner},
+    page::PageError,
+    parts::MessageText,
+};
 
 pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
@@ -20,8 +23,6 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     let search_service = engine.backends().search_service().await?;
     let mut backends = engine.backend_statuses().await?;
     backends.retain(|backend| backend.name != "demo");
-    let posted = FormPostResult::in_this_request();
-    let (form, error) = posted.clone().refusal();
     let description = |name: &str| descriptions.iter().find(|description| description.name == name);
     let is_set_up = |backend: &BackendStatus| {
         let is_stored = description(&backend.name).is_some_and(|description| description.is_stored);
@@ -38,24 +39,21 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     });
     let row = |backend: BackendStatus| {
         let own = description(&backend.name);
-        let is_refused = form.get("action") == "change" && form.get("name") == backend.name;
-        row(kind(&backend), backend, own, Some(&form).filter(|_| is_refused))
+        row(kind(&backend), backend, own)
     };
-    let is_adding = form.get("action") == "add";
-    let done = match posted {
-        FormPostResult::Done { message, .. } => Some(view! {
+    let result = match FormPostResult::in_this_request() {
+        FormPostResult::Done { message, .. } => view! {
             <div class="callout good offer" role="status"><span>{message}</span> <a class="button" href=crate::link("/new")>"Ask a question"</a></div>
-        }),
-        _ => None,
+        }.erased(),
+        _ => result_banner(),
     };
-    let refusal = |error: InvalidInput| view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> };
     Ok(view! {
         <Title text="Models" />
         <div class="settings">
             <p class="label"><a href=crate::link("/settings")>"Settings"</a></p>
             <h1>"Models"</h1>
-            {done} {error.map(refusal)}
-            {forms::add_form(&if is_adding { form.clone() } else { HtmlFormValues::default() })}
+            {result}
+            {forms::add_form()}
             {(!set_up.is_empty()).then(|| view! {
                 <section><h2>"Set up"</h2><ul class="backends">{set_up.into_iter().map(row).collect_view()}</ul></section>
             })}
@@ -63,20 +61,18 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
                 <h2>"Not ready on this machine"</h2>
                 <ul class="backends">{absent.into_iter().map(row).collect_view()}</ul>
             </section>
-            {search::section(search_service, Some(&form).filter(|form| form.get("action") == "search"))}
+            {search::section(search_service)}
             {forms::price_table(&prices)}
         </div>
     }
     .erased())
 }
 
-/// Renders one backend on the Models settings page. `refused` is what was typed into this backend's
-/// form, if the server has just refused it.
+/// Renders one backend on the Models settings page.
 fn row(
     kind: Option<BackendKind>,
     backend: BackendStatus,
     description: Option<&BackendDescription>,
-    refused: Option<&HtmlFormValues>,
 ) -> AnyView {
     let has_unused_key =
         description.is_some_and(|description| description.has_key && description.kind.is_none());
@@ -106,16 +102,18 @@ fn row(
         <details><summary>"Its models"</summary><ul class="models" tabindex="0">{backend.models.iter().map(model).collect_view()}</ul></details>
     });
     let BackendStatus { name, ready, fix, .. } = backend;
+    let state =
+        FormState::page(PATH, |form| form.get("action") == "test" && form.get("name") == name);
     view! {
         <li>
-            <form class="row" method="post" action=crate::link(PATH)>
+            <Form state class="row">
                 <input type="hidden" name="name" value=name.clone() />
                 <p><strong>{name.clone()}</strong> " " <span class=if ready { "status completed" } else { "status" }>{if ready { "ready" } else { "not ready" }}</span><br /><span class="faint">{facts}</span></p>
                 {(ready && kind.is_some()).then(|| view! { <button class="button" name="action" value="test" aria-label=format!("Test {name}")>"Test"</button> })}
-            </form>
+            </Form>
             {fix.map(|text| view! { <p><MessageText text /></p> })}
             {models}
-            {description.map(|description| forms::edit_form(description, kind.is_some_and(BackendKind::is_api), refused))}
+            {description.map(|description| forms::edit_form(description, kind.is_some_and(BackendKind::is_api)))}
         </li>
     }
     .erased()

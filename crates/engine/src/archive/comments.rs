@@ -49,6 +49,30 @@ impl ArchiveManager<'_> {
         if found.author != self.engine.caller.name() {
             self.engine.require_owner_or_admin(&session)?;
         }
-        Ok(self.engine.store.comments().delete(comment).await?)
+        Ok(self
+            .engine
+            .store
+            .comments()
+            .delete(comment, self.engine.caller.name().as_deref())
+            .await?)
+    }
+
+    /// Returns the comments whose deletion the caller can still undo.
+    pub async fn deleted_comments(&self, id: &SessionId) -> Result<Vec<TurnComment>> {
+        self.engine.viewer()?;
+        self.engine.listing(id).await?;
+        let person = self.engine.caller.name();
+        Ok(self.engine.store.comments().recently_deleted(id, person.as_deref()).await?)
+    }
+
+    pub async fn restore_comment(&self, id: &SessionId, comment: i64) -> Result<()> {
+        let deleted = self.deleted_comments(id).await?;
+        self.engine.require_write_access()?;
+        let found = deleted.iter().find(|known| known.id == comment);
+        let found = found
+            .ok_or_else(|| Error::Conflict("That comment can no longer be restored.".to_owned()))?;
+        let mut transaction = self.engine.lock(id).await?;
+        transaction.restore_comment(found).await?;
+        Ok(transaction.commit().await?)
     }
 }

@@ -8,6 +8,7 @@ mod retention;
 mod sharing;
 pub(crate) mod transfer;
 mod trash;
+mod uploads;
 
 use protocol::{
     InvalidInput, Mode, SessionId, SessionSummary,
@@ -80,6 +81,18 @@ impl ArchiveManager<'_> {
                 .map(|session| SearchResult { session, matches: vec![] })
                 .collect(),
         })
+    }
+
+    /// Returns the sessions among `ids` that are the team's or the caller's own.
+    pub async fn summaries(&self, ids: &[SessionId]) -> Result<Vec<SessionSummary>> {
+        let viewer = self.engine.viewer()?;
+        let mut sessions = self.engine.store.sessions().summaries(ids, viewer).await?;
+        sessions.retain(|SessionSummary { metadata, .. }| {
+            !metadata.private
+                || viewer.sees_all
+                || self.engine.caller.has_name(metadata.owner.as_deref())
+        });
+        Ok(sessions)
     }
 
     /// Returns earlier sessions whose question is similar to `topic`.

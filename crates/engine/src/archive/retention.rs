@@ -3,7 +3,7 @@
 use protocol::{InvalidInput, archive::RetentionStatus};
 
 use super::ArchiveManager;
-use crate::{Engine, Result};
+use crate::{Engine, Result, confirmation};
 
 const MAX_DAYS: u32 = 36_500;
 
@@ -31,6 +31,20 @@ impl ArchiveManager<'_> {
             None => Default::default(),
         };
         Ok(RetentionStatus { days, suspended_days, preview_days, count, sessions })
+    }
+
+    /// Returns a text that identifies a rule of `days` and the sessions that it would delete now.
+    pub async fn retention_fingerprint(&self, days: u32) -> Result<String> {
+        self.engine.require_admin()?;
+        validate_days(Some(days))?;
+        let expired = self.engine.store.retention().expired_ids(days).await?;
+        Ok(format!("{days}:{}", confirmation::fingerprint(&expired)))
+    }
+
+    /// Does what [`Self::set_retention`] does, unless the fingerprint is no longer `listed`.
+    pub async fn set_previewed_retention(&self, days: u32, listed: &str) -> Result<usize> {
+        confirmation::require_as_listed(&self.retention_fingerprint(days).await?, listed)?;
+        self.set_retention(Some(days)).await
     }
 
     /// Sets the retention period, applies it at once, and returns the number of sessions deleted.

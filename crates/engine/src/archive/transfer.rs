@@ -27,7 +27,7 @@ pub(crate) fn stored_files_in(events: &[LogEntry]) -> Vec<(&str, &str)> {
 
 impl ArchiveManager<'_> {
     pub async fn export(&self, id: &SessionId) -> Result<SessionExport> {
-        let mut export = self.export_without_files(id).await?;
+        let mut export = self.export_without_files(self.engine.listing(id).await?).await?;
         for (digest, name) in stored_files_in(&export.events) {
             if !export.files.contains_key(digest) {
                 let contents = crate::reads::file(&self.engine.store, id, digest, name).await?;
@@ -68,10 +68,19 @@ impl ArchiveManager<'_> {
         Ok(())
     }
 
-    pub(crate) async fn export_without_files(&self, id: &SessionId) -> Result<SessionExport> {
-        let metadata = self.engine.listing(id).await?.metadata;
+    /// Exports a session that the caller has been allowed to read.
+    pub(crate) async fn export_without_files(
+        &self,
+        session: protocol::SessionSummary,
+    ) -> Result<SessionExport> {
+        self.engine.viewer()?;
+        let id = &session.id;
+        let metadata = session.metadata;
         let comments = self
-            .comments(id)
+            .engine
+            .store
+            .comments()
+            .of_session(id)
             .await?
             .into_iter()
             .zip(1..)
@@ -87,7 +96,7 @@ impl ArchiveManager<'_> {
             outcome: metadata.outcome.map(|outcome| outcome.to_string()),
             outcome_note: metadata.outcome_note,
             comments: comments.collect(),
-            ..SessionExport::new(id.clone(), self.engine.log(id).await?)
+            ..SessionExport::new(id.clone(), self.engine.store.sessions().log(id).await?)
         };
         self.add_snapshots(&mut export).await?;
         remove_path_grant(&mut export.events);

@@ -5,6 +5,7 @@ mod prices;
 mod probe;
 mod records;
 mod status;
+mod typed_keys;
 pub(crate) mod vault;
 
 use agents::{BackendSettings, RegisteredBackend};

@@ -2,7 +2,7 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Budget, ConfiguredLimits, Event, InvalidInput, SessionSpec, WorkspaceSnapshot,
+    Budget, ConfiguredLimits, CostEstimate, Event, InvalidInput, SessionSpec, WorkspaceSnapshot,
     WorkspaceSnapshotFile,
     study::{
         EvalQuestion, EvalRequest, ModelSweepRequest, SkillFile, StudyDefinition, StudyId,
@@ -35,6 +35,35 @@ struct ValidatedStudy {
 }
 
 impl StudyManager<'_> {
+    pub async fn estimate_sweep(&self, request: ModelSweepRequest) -> Result<CostEstimate> {
+        self.estimate_study(self.validate_sweep(request).await?).await
+    }
+
+    pub async fn estimate_eval(&self, request: EvalRequest) -> Result<CostEstimate> {
+        self.estimate_study(self.validate_eval(request).await?).await
+    }
+
+    async fn estimate_study(&self, study: ValidatedStudy) -> Result<CostEstimate> {
+        for spec in &study.trials[..study.plan.arms.len()] {
+            self.engine.ensure_runnable(spec, RunLocation::Queue).await?;
+        }
+        let mut total = CostEstimate { calls: study.plan.calls, ..CostEstimate::default() };
+        for spec in &study.trials {
+            let trial = self.engine.host.calls_and_cost(spec, 0, 0);
+            if let Some(cost) = trial.cost_usd {
+                let sum = total.cost_usd.get_or_insert_default();
+                sum.low += cost.low;
+                sum.high += cost.high;
+            }
+            for seat in trial.seats {
+                if total.seats.iter().all(|known| known.agent.label() != seat.agent.label()) {
+                    total.seats.push(seat);
+                }
+            }
+        }
+        Ok(total)
+    }
+
     /// Queues the trials of a new sweep. `placement` says whether this machine or a worker must be
     /// able to run them.
     pub async fn start_sweep(
@@ -43,6 +72,10 @@ impl StudyManager<'_> {
         placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
+        self.queue_study(self.validate_sweep(request).await?, placement, key).await
+    }
+
+    async fn validate_sweep(&self, request: ModelSweepRequest) -> Result<ValidatedStudy> {
         self.engine.require_write_access()?;
         let limits = &self.engine.host.config.limits;
         let family = self.engine.host.runners()?;
@@ -102,18 +135,7 @@ impl StudyManager<'_> {
             arms,
         };
         let trials = runs.iter().cycle().take(runs.len() * repeat).cloned().collect();
-        self.queue_study(
-            ValidatedStudy {
-                plan,
-                budget: runs[0].budget,
-                private: request.private,
-                trials,
-                files,
-            },
-            placement,
-            key,
-        )
-        .await
+        Ok(ValidatedStudy { plan, budget: runs[0].budget, private: request.private, trials, files })
     }
 
     /// Queues the trials of a new eval. `placement` has the same meaning as in
@@ -124,6 +146,10 @@ impl StudyManager<'_> {
         placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
+        self.queue_study(self.validate_eval(request).await?, placement, key).await
+    }
+
+    async fn validate_eval(&self, request: EvalRequest) -> Result<ValidatedStudy> {
         let limits = &self.engine.host.config.limits;
         let panel = self.engine.validate_request(studies::eval_panel(&request)).await?.spec;
         let council =
@@ -166,18 +192,13 @@ impl StudyManager<'_> {
             calls: studies::calls_per_question(&panel, &council) * items.len() as u32,
             items,
         };
-        self.queue_study(
-            ValidatedStudy {
-                plan,
-                budget: panel.budget,
-                private: request.private,
-                trials,
-                files: Vec::new(),
-            },
-            placement,
-            key,
-        )
-        .await
+        Ok(ValidatedStudy {
+            plan,
+            budget: panel.budget,
+            private: request.private,
+            trials,
+            files: Vec::new(),
+        })
     }
 
     async fn queue_study(
@@ -207,9 +228,12 @@ impl StudyManager<'_> {
             let item = position / plan.arms.len() + 1;
             let arm = &plan.arms[position % plan.arms.len()];
             let label = format!(
-                "{}, {arm}, number {item}: {}",
-                plan.kind,
-                headline(spec.topic.lines().next().unwrap_or_default(), 60)
+                "{}: {}, {arm}",
+                headline(&plan.title, 60),
+                match plan.kind {
+                    StudyKind::Sweep => format!("trial {item}"),
+                    StudyKind::Eval => format!("question {item}"),
+                }
             );
             let spec = SessionSpec { budget: Budget::default(), label: Some(label), ..spec };
             let mut events = vec![Event::Created { spec: Box::new(spec.clone()) }];

@@ -16,6 +16,7 @@ use store::{CredentialKind, NewCredential};
 
 pub use self::{
     claims::SignOnIdentity,
+    personal_data::AccountHoldings,
     settings::{OidcSettings, SignInSettings},
     sign_on::{AccountForNewIdentity, SIGN_ON_LIFETIME},
 };

@@ -5,18 +5,31 @@ use std::collections::BTreeMap;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{SinkExt, Stream, channel::mpsc};
 use protocol::{
-    InvalidInput, SessionId,
-    accounts::{AuditFilter, PersonalDataExport, account_name},
+    InvalidInput, SessionId, SessionSummary,
+    accounts::{Account, AuditFilter, PersonalDataExport, account_name},
 };
 
 use serde::Serialize;
 
 use super::AccountManager;
-use crate::{Engine, Error, Result, archive::transfer::stored_files_in};
+use crate::{Engine, Error, Result, archive::transfer::stored_files_in, confirmation};
 
 /// The number of bytes of a file that are encoded at once. It is a multiple of 3, so that the
 /// base64 of the chunks can be concatenated.
 const CHUNK_BYTES: usize = 3 * 256 * 1024;
+
+/// The sessions that handing an account's over, or erasing the account, would affect.
+pub struct AccountHoldings {
+    pub account: Account,
+    /// The account's sessions that the caller may see.
+    pub sessions: Vec<SessionSummary>,
+    /// The number of its other sessions, which are private.
+    pub private_sessions: usize,
+    /// The number of sessions that have a comment by the account.
+    pub commented_sessions: usize,
+    /// A text that changes whenever the list of its sessions does.
+    pub fingerprint: String,
+}
 
 /// Writes a person's data as JSON, with at most one of their files in memory.
 struct PersonalDataExportWriter(mpsc::Sender<Result<String>>);
@@ -56,7 +69,8 @@ impl PersonalDataExportWriter {
     }
 
     async fn session(&mut self, engine: &Engine, id: &SessionId) -> Result<()> {
-        let export = engine.archive().export_without_files(id).await?;
+        let export =
+            engine.archive().export_without_files(engine.visible_session(id).await?).await?;
         self.open(&export, "files").await?;
         self.write("{").await?;
         let files: BTreeMap<&str, &str> = stored_files_in(&export.events).into_iter().collect();
@@ -106,7 +120,12 @@ impl AccountManager<'_> {
         };
         for id in commented {
             let mut comments = store.comments().of_session(&id).await?;
-            comments.retain(|comment| comment.author.as_ref() == Some(&name));
+            comments.retain(|comment| {
+                comment
+                    .author
+                    .as_ref()
+                    .is_some_and(|author| author.trim_end_matches(" (imported)") == name)
+            });
             data.comments.insert(id.to_string(), comments);
         }
         self.engine.audit("exported a person's data", &name).await;
@@ -121,6 +140,24 @@ impl AccountManager<'_> {
         Ok(chunks)
     }
 
+    pub async fn holdings(&self, name: &str) -> Result<AccountHoldings> {
+        let account = self.account_to_manage(name).await?;
+        let (owned, commented) = self.engine.store.sessions().owned_by(&account).await?;
+        let sessions = self.engine.archive().summaries(&owned).await?;
+        Ok(AccountHoldings {
+            account,
+            private_sessions: owned.len() - sessions.len(),
+            commented_sessions: commented.len(),
+            fingerprint: confirmation::fingerprint(&owned),
+            sessions,
+        })
+    }
+
+    /// Fails unless the account's sessions are still those with the fingerprint `listed`.
+    pub async fn require_holdings(&self, name: &str, listed: &str) -> Result<()> {
+        confirmation::require_as_listed(&self.holdings(name).await?.fingerprint, listed)
+    }
+
     /// Transfers the sessions of `name` to the account `to`, and returns their number. Private
     /// sessions stay private, to their new owner.
     pub async fn hand_over(&self, name: &str, to: &str) -> Result<u64> {
@@ -130,7 +167,7 @@ impl AccountManager<'_> {
             return Err(InvalidInput::new("to", "Choose another account that is active.").into());
         }
         let moved = self.engine.store.accounts().transfer_sessions(from.id, to.id).await?;
-        self.engine.audit("handed over a person's sessions", &from.name).await;
+        self.engine.audit(&format!("handed over a person's sessions ({moved})"), &from.name).await;
         self.engine.audit("gave someone another's sessions", &to.name).await;
         Ok(moved)
     }

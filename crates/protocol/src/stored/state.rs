@@ -112,7 +112,7 @@ impl SessionState {
                 "The budget is spent. Raise it to go on.".to_owned()
             }
             Self::Paused { reason: Pause::Cap } => {
-                "This month's spending cap is reached. An admin can raise it.".to_owned()
+                "Paused at a monthly spending cap. It can go on once an admin has raised the cap, or the month has ended.".to_owned()
             }
             Self::Interrupted => "Interrupted. Every finished turn is saved.".to_owned(),
             Self::Stopped => "Stopped. Every finished turn is saved.".to_owned(),

@@ -11,6 +11,7 @@ static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
         r"\d+(\.\d+)? ?(ms|s|sec|seconds)\b",
         r"duration_ms:? [\d.]+",
         r"0x[0-9a-f]+",
+        r"\b\d\d?:\d\d:\d\d\b",
         r"(:\d+)+",
         r"line \d+",
         r"^[\s>]*\d+ ?\|",
@@ -82,6 +83,7 @@ mod tests {
         let before = "   Compiling pay v0.1.0\nFile \"./pay.py\", line 12\nthread 'a' (51) panicked at src/lib.rs:3:5:\nAssertionError: got 1998 from <Cart at 0x7f01>\n== 1 failed in 0.03s ==";
         let now = "File \"./pay.py\", line 40\nthread 'a' (7) panicked at src/lib.rs:9:5:\nAssertionError: got 1998 from <Cart at 0x7e99>\n= 1 failed in 12.50s =";
         assert!(is_same_failure(before, now));
+        assert!(is_same_failure("   Start at  23:39:10", "   Start at  01:00:41"));
         assert!(!is_same_failure(before, &now.replace("1998", "1997")));
         assert!(!is_same_failure(before, &now.replace("AssertionError", "ImportError")));
     }

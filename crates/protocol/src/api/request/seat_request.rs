@@ -22,6 +22,10 @@ pub struct SeatRequest {
 }
 
 impl SeatRequest {
+    /// The backend's name in a seat that has a place, an effort or a point of view, but whose
+    /// backend is chosen as if the request had left the seat out.
+    pub const AUTOMATIC: &str = "auto";
+
     pub fn agent(&self, field: &str) -> Result<Agent, InvalidInput> {
         let mut agent: Agent =
             self.backend.parse().map_err(|reason| InvalidInput::new(field, reason))?;

@@ -2,16 +2,19 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use protocol::{Document, InvalidInput};
+use protocol::InvalidInput;
 use serde::{Deserialize, Serialize};
+
+use crate::UploadedDocument;
 
 /// The values of an HTML form by field name, as untyped strings, together with its files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct HtmlFormValues {
     pub(crate) fields: BTreeMap<String, String>,
-    /// The documents extracted from uploaded files. They are kept as text because a page cannot
-    /// refill a browser's file input.
-    pub documents: Vec<Document>,
+    /// The files of the context. A page cannot refill a file input, so the server keeps them.
+    pub uploads: Vec<UploadedDocument>,
+    /// The files that were given as a critique's draft.
+    pub draft_uploads: Vec<UploadedDocument>,
 }
 
 /// The result of handling a POST request, which the page rendered in response shows.
@@ -28,6 +31,7 @@ pub enum FormPostResult {
     Kept {
         form: HtmlFormValues,
         preset: String,
+        message: String,
     },
     /// The form is shown again with warnings. Submitting it a second time starts the session.
     Warned {
@@ -46,11 +50,8 @@ impl FormPostResult {
         leptos::prelude::use_context().unwrap_or_default()
     }
 
-    pub(crate) fn refusal(self) -> (HtmlFormValues, Option<InvalidInput>) {
-        match self {
-            Self::Refused { form, error } => (form, Some(error)),
-            _ => (HtmlFormValues::default(), None),
-        }
+    pub fn done(message: &str) -> Self {
+        Self::Done { message: message.to_owned(), secret: None }
     }
 }
 
@@ -82,12 +83,30 @@ impl HtmlFormValues {
         dollars(name, self.get(name))
     }
 
+    /// The names of the fields that refer to the files of the context and of the draft.
+    pub(crate) const UPLOAD_FIELD: &str = "kept";
+    pub(crate) const DRAFT_UPLOAD_FIELD: &str = "kept_draft";
+
+    pub(crate) fn is_upload_field(name: &str) -> bool {
+        [Self::UPLOAD_FIELD, Self::DRAFT_UPLOAD_FIELD].contains(&name)
+    }
+
     pub fn set(&mut self, name: &str, value: &str) {
-        if name != "kept" {
-            self.fields.insert(name.to_owned(), value.replace("\r\n", "\n"));
-        } else if let Ok(document) = crate::browser::from_json::<Document>(value) {
-            self.documents.push(document);
+        match name {
+            Self::UPLOAD_FIELD => self.uploads.push(UploadedDocument::from_field(value)),
+            Self::DRAFT_UPLOAD_FIELD => {
+                self.draft_uploads.push(UploadedDocument::from_field(value))
+            }
+            _ => drop(self.fields.insert(name.to_owned(), value.replace("\r\n", "\n"))),
         }
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<String> {
+        self.fields.remove(name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str)
     }
 
     pub fn get(&self, name: &str) -> &str {
