@@ -72,12 +72,12 @@ fuzz-api: build
 		cargo test --locked --release --workspace --bench api -- --nocapture
 
 manual: build
-	target/release/modelrunner manual > docs/commands.md
+	target/release/modelrunner manual > docs/reference/commands.md
 
 # The long run of the fault test. It starts with an upgrade from the commit RELEASED.
 FAULTS ?= 1000
 SEED ?= 1
-RELEASED ?= ff43d9b
+RELEASED ?= ecf87a2
 RELEASED_BINARY := $(CURDIR)/target/released/$(RELEASED)/target/debug/modelrunner
 faults: build $(RELEASED_BINARY)
 	@scripts/deps.sh postgres bubblewrap test-tools npm

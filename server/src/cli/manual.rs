@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn the_reference_in_the_manual_is_current() {
         assert!(
-            super::reference() == include_str!("../../../docs/commands.md"),
+            super::reference() == include_str!("../../../docs/reference/commands.md"),
             "run `make manual`"
         );
     }

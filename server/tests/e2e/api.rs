@@ -189,7 +189,7 @@ fn the_examples_in_the_manual_work() {
         let token = world.add_account("ada", "admin");
         world.set("MODELRUNNER_URL", server.url()).set("MODELRUNNER_TOKEN", token);
         world.write("notes.txt", "We are twelve people.");
-        let manual = std::fs::read_to_string(source("docs/api.md")).unwrap();
+        let manual = std::fs::read_to_string(source("docs/reference/api.md")).unwrap();
         let examples: Vec<&str> =
             manual.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
         let script: String = examples.concat();

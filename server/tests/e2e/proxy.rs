@@ -44,7 +44,7 @@ fn browse(world: &TestMachine, base: &str, location: &str) -> (RunningServer, Ru
 #[ignore = "needs Chromium and nginx: run `make test`"]
 fn the_manuals_sample_serves_everything_under_a_sub_path() {
     world(|world| {
-        let manual = std::fs::read_to_string(source("docs/deployment.md")).unwrap();
+        let manual = std::fs::read_to_string(source("docs/guides/deployment.md")).unwrap();
         let _running = browse(
             &world,
             "/modelrunner",

@@ -38,7 +38,7 @@ fn block(file: &str, key: &str) -> String {
 
 #[test]
 fn the_guide_shows_the_workflow_that_is_linted() {
-    let [guide, workflow] = ["docs/pull-requests.md", "packaging/github-workflow.yml"]
+    let [guide, workflow] = ["docs/guides/pull-requests.md", "packaging/github-workflow.yml"]
         .map(|path| fs::read_to_string(source(path)).unwrap());
     assert_has!(guide, &workflow, concat!("modelrunner@v", env!("CARGO_PKG_VERSION")));
 }

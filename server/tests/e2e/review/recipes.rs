@@ -1,4 +1,4 @@
-//! Tests that run the recipes in `docs/review.md` exactly as they are written there.
+//! Tests that run the recipes in `docs/guides/review.md` exactly as they are written there.
 
 use testkit::{ScriptedReply, TestMachine, assert_has};
 
@@ -7,7 +7,7 @@ use crate::{source, world};
 
 /// Returns the first code block in the manual that contains `words`.
 fn recipe(words: &str) -> String {
-    let manual = std::fs::read_to_string(source("docs/review.md")).unwrap();
+    let manual = std::fs::read_to_string(source("docs/guides/review.md")).unwrap();
     let block = manual.split("```").skip(1).step_by(2).find(|block| block.contains(words));
     block.unwrap().split_once('\n').unwrap().1.to_owned()
 }
