@@ -79,12 +79,18 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// Returns whether the server is being built with optimisation. `PROFILE` cannot tell, because it
+/// is `debug` for the `dist` profile.
+fn is_optimised() -> Result<bool> {
+    Ok(env::var("OPT_LEVEL")? != "0")
+}
+
 /// Writes Brotli and gzip copies of `file`. Compressing at build time allows a slower setting than
 /// a request could wait for. A debug build leaves both copies empty.
 fn compress(file: &Path) -> Result<()> {
     let mut brotli = Vec::new();
     let mut gzip = Vec::new();
-    if env::var("PROFILE")? == "release" {
+    if is_optimised()? {
         let bytes = fs::read(file)?;
         brotli::BrotliCompress(&mut &bytes[..], &mut brotli, &Default::default())?;
         flate2::read::GzEncoder::new(&bytes[..], flate2::Compression::default())
@@ -122,7 +128,7 @@ fn cargo_for_wasm() -> Option<Command> {
 
 /// Builds the frontend, and returns the folder that holds the `.wasm` files.
 fn build_frontend(mut cargo: Command, root: &Path, out: &Path) -> Result<PathBuf> {
-    let profile = if env::var("PROFILE")? == "release" { "wasm" } else { "wasm-dev" };
+    let profile = if is_optimised()? { "wasm" } else { "wasm-dev" };
     // The frontend needs a separate target folder, because the outer cargo holds the lock on its
     // own.
     let target_dir =
