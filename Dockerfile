@@ -1,7 +1,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN rustup target add wasm32-unknown-unknown && make build
+RUN rustup target add wasm32-unknown-unknown && make build-dist
 
 FROM node:22-bookworm-slim
 COPY scripts/deps.sh scripts/install-agents.sh /setup/scripts/
@@ -10,7 +10,7 @@ RUN /setup/scripts/deps.sh postgres bubblewrap container \
     && /setup/scripts/install-agents.sh /usr/local \
     && rm -rf /setup /root/.npm /var/lib/apt/lists/* /var/lib/postgresql/* \
     && install -d -o node -g node -m 700 /data
-COPY --from=build /source/target/release/modelrunner /usr/local/bin/
+COPY --from=build /source/target/dist/modelrunner /usr/local/bin/
 
 USER 1000:1000
 ENV HOME=/data MODELRUNNER_PORT=7420

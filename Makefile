@@ -4,7 +4,7 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/modelrunner
 export PATH := $(PATH):$(CACHE)/bin
 
-.PHONY: run build test test-browsers check lint dist check-dist bench fuzz fuzz-api faults screenshot manual
+.PHONY: run build test test-browsers check lint build-dist dist check-dist bench fuzz fuzz-api faults screenshot manual
 
 run: build
 	@scripts/deps.sh postgres bubblewrap
@@ -44,19 +44,25 @@ lint:
 	tests/node_modules/.bin/eslint --config tests/eslint.config.js tests/browser tests/mcp tests/providers tests/sarif scripts
 	cd tests && npx --no-install stylelint --config stylelint.config.js '../style/*.css'
 
-dist: build
+# The program for the packages and the container image. It is smaller and faster than that of `make build`, and slower to build.
+build-dist:
+	@scripts/deps.sh compiler wasm
+	cargo build --locked --profile dist --package modelrunner
+
+dist: build-dist
 	@scripts/deps.sh packager
 	rm -rf dist
-	scripts/dist.sh target/release/modelrunner dist
+	scripts/dist.sh target/dist/modelrunner dist
 
 check-dist: dist
 	@scripts/deps.sh postgres bubblewrap test-tools npm
 	scripts/check-dist.sh dist
 
-# ONLY=name runs some of them.
+# ONLY=name runs some of them. BINARY=target/dist/modelrunner measures the packaged program.
+BINARY ?= target/release/modelrunner
 bench: build
 	@scripts/deps.sh postgres bubblewrap test-tools npm
-	MODELRUNNER_TEST_BINARY=$(CURDIR)/target/release/modelrunner \
+	MODELRUNNER_TEST_BINARY=$(abspath $(BINARY)) \
 		cargo test --locked --release --workspace --bench figures -- --test-threads 1 --nocapture --format terse $(ONLY)
 
 SECONDS ?= 180
@@ -95,5 +101,5 @@ $(RELEASED_BINARY):
 screenshot:
 	@scripts/deps.sh compiler wasm postgres test-tools npm
 	MODELRUNNER_TEST_SCREENSHOTS=$(CURDIR)/target/screenshots \
-		cargo test --locked --release --workspace --test e2e showcase:: -- --include-ignored
-	cp target/screenshots/council.png target/screenshots/review.png docs/
+		cargo test --locked --release --workspace --test e2e demo:: -- --include-ignored
+	cp target/screenshots/answer.png docs/

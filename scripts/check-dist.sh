@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the archive, the .deb and the last commit, and has each run a live debate in Chromium as
-# an ordinary user who cannot see the checkout.
+# Installs the archive, the .deb and the last commit. Each then runs the tutorial's `ask` and `review`,
+# and a live debate in Chromium, as an ordinary user who cannot see the checkout.
 #
 # Usage: check-dist.sh FOLDER    (where dist.sh wrote)
 set -euo pipefail
@@ -17,5 +17,5 @@ cargo install --locked --git "file://$PWD" --root "$place/cargo" --target-dir ta
 for prefix in archive deb/usr cargo; do
   echo "== $prefix"
   MODELRUNNER_TEST_BINARY=$place/$prefix/bin/modelrunner \
-    cargo test --locked --workspace --test e2e with_the_checkout_gone -- --include-ignored
+    cargo test --locked --release --workspace --test e2e with_the_checkout_gone -- --include-ignored
 done

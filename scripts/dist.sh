@@ -20,7 +20,7 @@ trap 'rm -rf "$stage"' EXIT
 tree=$stage/$name
 mkdir -p "$out" "$tree"/bin "$tree"/share/{doc/modelrunner,man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}
 install -m 755 "$binary" "$tree/bin/modelrunner"
-cp -R "$root"/{LICENSE,README.md,docs} "$root"/style/fonts/*-LICENSE.txt "$tree/share/doc/modelrunner/"
+cp -R "$root"/{LICENSE,README.md,CHANGELOG.md,docs} "$root"/style/fonts/*-LICENSE.txt "$tree/share/doc/modelrunner/"
 "$binary" manual --man "$tree/share/man/man1"
 "$binary" completions bash >"$tree/share/bash-completion/completions/modelrunner"
 "$binary" completions zsh >"$tree/share/zsh/vendor-completions/_modelrunner"

@@ -23,7 +23,7 @@ jobs:
       - run: make lint
       - run: make test
       - run: make dist
-      - run: scripts/smoke.sh target/release/modelrunner
+      - run: scripts/smoke.sh target/dist/modelrunner
       - uses: actions/upload-artifact@v4
         with:
           name: packages

@@ -107,7 +107,7 @@ await journey(async (page, visitor) => {
   await hydrated(page);
 
   const plain = await visitor({ javaScriptEnabled: false });
-  await plain.goto("/new?demo=1");
+  await plain.goto("/new?demo=1&mode=debate");
   await press(plain, "Start");
   await plain.request.get(`/api/v1/sessions/latest?wait=80`);
   await plain.reload();

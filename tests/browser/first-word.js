@@ -1,7 +1,7 @@
 // This benchmark for `make bench` prints the milliseconds from each press of Start to the first
 // word on the page.
 
-import { journey, open, sees } from "./harness.js";
+import { journey, openForm, sees } from "./harness.js";
 
 await journey(async (page) => {
   await page.addInitScript(() => {
@@ -11,7 +11,7 @@ await journey(async (page) => {
     }).observe(document, { subtree: true, childList: true, characterData: true });
   });
   for (let run = 0; run < 5; run++) {
-    await open(page, "/new?topic=X&preset=Quick+second+opinion");
+    await openForm(page, "/new?topic=X&preset=Quick+second+opinion");
     await page.getByLabel("Seat B: backend").selectOption("demo");
     await page.getByLabel("Skip the verdict").evaluate((box) => box.click());
     await page.waitForTimeout(1500);

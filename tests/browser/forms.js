@@ -186,7 +186,7 @@ async function presets(page) {
   const field = (name) => page.locator(`[name=${name}]`);
   const values = (...names) => Promise.all(names.map((name) => field(name).inputValue()));
   const save = async (budget) => {
-    await open(page, "/new?demo=1");
+    await open(page, "/new?demo=1&mode=debate");
     await unfoldOptions(page);
     for (const fold of [/^Context$/, "Budget, pace", "Save these settings"]) await unfold(page, fold);
     await field("context_mode").selectOption("none");

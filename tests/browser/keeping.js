@@ -11,7 +11,7 @@ async function demoLink(page) {
   await open(page, "/");
   assert.equal(await page.locator("main :is(input, select, textarea):visible:not([type=radio], [type=file], [name=web])").count(), 1);
   await field(page, "topic").fill("My own question");
-  await page.getByRole("link", { name: "Try the scripted demo" }).click();
+  await page.getByRole("link", { name: "Try the demo" }).click();
   await page.locator(".seats .chip", { hasText: "demo" }).first().waitFor();
   assert.deepEqual(await values(page, "topic", "one_backend"), ["My own question", "demo"]);
   await inspect(page, "first-page");
@@ -48,18 +48,18 @@ async function seatsAndPresets(page) {
 }
 
 async function contrarian(page) {
-  await openForm(page, "/new?demo=1");
+  await openForm(page, "/new?demo=1&mode=debate");
   await page.locator("summary", { hasText: "Contrarian" }).click();
   await field(page, "contrarian_backend").selectOption("openai");
   await sees(page, "will not speak until you say");
   await field(page, "contrarian_backend").selectOption("demo");
-  await field(page, "contrarian_every").fill("3");
+  await field(page, "contrarian_every").fill("5");
   await press(page, "Start");
   await sees(page, "The contrarian will not speak. It speaks between rounds");
 }
 
 async function filesAndSignIn(page) {
-  await openForm(page, "/new?demo=1");
+  await openForm(page, "/new?demo=1&mode=debate");
   await page.getByText("Budget, pace").click();
   await field(page, "max_budget").fill("$0.10");
   await field(page, "private").check();

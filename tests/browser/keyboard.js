@@ -44,7 +44,7 @@ async function unseenStops(page) {
 
 await journey(async (page) => {
   const button = (name) => page.getByRole("button", { name, exact: true });
-  await open(page, "/new?demo=1");
+  await open(page, "/new?demo=1&mode=debate");
   await page.keyboard.press("Control+a");
   await page.keyboard.type("We are twelve people with four services, and our releases block each other. ".repeat(3));
   await page.getByLabel("Drop documents").setInputFiles({ name: "dot.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });

@@ -1,11 +1,10 @@
-// Tests a realistic council and review. With SCREENSHOTS set, this script also takes the README's
-// pictures.
+// Tests a realistic council and review.
 import assert from "node:assert/strict";
 import { api, inspect, journey, open, sees } from "./harness.js";
 
 const seats = ["scripted:one", "scripted:two", "scripted:three"];
 
-await journey(async (page, visitor) => {
+await journey(async (page) => {
   const review = await api(page, "sessions?wait=80", { mode: "review", seats: seats.slice(0, 2), diff: [{ text: process.env.DIFF }] });
   const council = await api(page, "sessions?wait=80", { mode: "council", topic: "Should we renew the office lease for five years?", seats });
 
@@ -20,11 +19,4 @@ await journey(async (page, visitor) => {
   await open(page, `/s/${review.id}`);
   await sees(page, "2 confirmed findings");
   await inspect(page, "showcase-review");
-
-  if (!process.env.SCREENSHOTS) return;
-  const camera = await visitor({ viewport: { width: 1200, height: 980 }, deviceScaleFactor: 1.5 });
-  for (const [name, { id }] of Object.entries({ council, review })) {
-    await open(camera, `/s/${id}`);
-    await camera.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
-  }
 });

@@ -117,9 +117,10 @@ fn NewSessionForm() -> impl IntoView {
             <div class="callout offer" hidden=move || typed.read().get("agent1") == "demo">
                 <span>{if page.may_add_models { "No model is ready yet. Adding one takes a minute." } else { "No model is ready yet. An admin can add one." }}</span>
                 {page.may_add_models.then(|| view! { <a class="button primary" href=crate::link("/settings/models")>"Add a model"</a> })}
-                <a class="button" href=crate::link("/new?demo=1") on:click=try_demo>"Try the scripted demo"</a>
+                <a class="button" href=crate::link("/new?demo=1") on:click=try_demo>"Try the demo"</a>
             </div>
         })}
+        <p class="callout" hidden=move || !state.is_recorded_demo()>{protocol::DEMO_NOTICE}</p>
         {page.error.clone().map(error_banner)}
         {(!page.warnings.is_empty()).then(|| view! {
             <div class="callout warnings" role="alert">

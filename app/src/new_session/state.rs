@@ -23,7 +23,7 @@ pub(crate) struct NewSessionPageData {
     pub(super) is_posted: bool,
     /// The form with nothing typed and no preset.
     pub(super) blank: HtmlFormValues,
-    /// The form for the scripted demo.
+    /// The form for the demo.
     pub(super) demo: HtmlFormValues,
     /// The number of sessions from the earlier Bun tool that have not been imported yet.
     pub(super) importable: usize,
@@ -60,16 +60,14 @@ pub(super) fn blank_form(modes: &[Arc<ModeDescription>]) -> HtmlFormValues {
 
 #[cfg(feature = "ssr")]
 pub(super) fn demo_form(modes: &[Arc<ModeDescription>]) -> HtmlFormValues {
-    let mut form = HtmlFormValues::default();
+    let mut form = blank_form(modes);
     for mode in modes {
         let singles = mode.single_seats().map(|seat| seat.option_name.as_str());
         for field in singles.chain(mode.seat_group().map(super::request::group_field)) {
             form.set(field, "demo");
         }
     }
-    form.set("mode", super::request::DEFAULT_MODE);
-    form.set("topic", "Should we try a four-day week?");
-    form.set("rounds", "3");
+    form.set("topic", protocol::DEMO_QUESTION);
     form
 }
 
@@ -187,6 +185,12 @@ impl NewSessionState {
         self.files.load_preset(name);
         self.show(form);
         open_options();
+    }
+
+    /// Whether the form holds the demo's question, mode and seats, and so would replay its recording.
+    pub fn is_recorded_demo(self) -> bool {
+        let form = self.form.read();
+        self.page.read_value().demo.fields.iter().all(|(field, value)| form.get(field) == value)
     }
 
     pub fn use_demo_seats(self) {

@@ -45,7 +45,9 @@ fn available_actions(transcript: &Transcript) -> (&'static str, Vec<(&'static st
             } else {
                 "A note that every seat sees from its next turn"
             };
-            (label, vec![SEND_NOTE, pause, wrap_up, ("stop", "Stop")])
+            let is_waiting = !transcript.awaited_seats().is_empty();
+            let finish = if is_waiting { ("answer_now", "Answer now") } else { wrap_up };
+            (label, vec![SEND_NOTE, pause, finish, ("stop", "Stop")])
         }
         SessionState::Paused { reason: Pause::Guidance } => (
             "Guidance for the seats, if you have any",
@@ -94,6 +96,9 @@ fn status_text(transcript: &Transcript) -> String {
             "Answering a question.".to_owned()
         }
         (SessionState::Running, _) if transcript.is_judging() => "Writing the answer.".to_owned(),
+        (SessionState::Running, _) if let Some(names) = transcript.awaited_names() => {
+            format!("Waiting for {names}. “Answer now” uses only the other replies.")
+        }
         (SessionState::Running, _) if transcript.is_wrapping_up() => {
             "Wrapping up when the turns in flight have finished.".to_owned()
         }
@@ -209,7 +214,10 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
     let record_submission = move |submit: leptos::ev::SubmitEvent| {
         let pressed = submit.submitter().and_then(|button| button.get_attribute("value"));
         let takes_changes = !matches!(pressed.as_deref(), Some("note" | "pause" | "stop"));
-        if matches!(pressed.as_deref(), Some("continue" | "resume" | "wrap_up" | "verdict")) {
+        if matches!(
+            pressed.as_deref(),
+            Some("continue" | "resume" | "wrap_up" | "answer_now" | "verdict")
+        ) {
             auto_scroll.is_on.set(true);
         }
         sent.set_value((

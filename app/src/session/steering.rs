@@ -136,7 +136,8 @@ mod actions {
                 "wrap_up" if engine.listing(&id).await?.state.status() == Status::Completed => {
                     return Err(Error::Conflict("This session has finished meanwhile.".to_owned()));
                 }
-                "wrap_up" | "verdict" => (SteerAction::WrapUp { changes }, text),
+                "wrap_up" | "verdict" => (SteerAction::WrapUp { now: false, changes }, text),
+                "answer_now" => (SteerAction::WrapUp { now: true, changes }, text),
                 _ => {
                     return Err(InvalidInput::new(
                         "action",

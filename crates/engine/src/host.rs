@@ -11,10 +11,12 @@ use protocol::Agent;
 use sandbox::{
     ProcessTempRoot, ResourceLimits, SandboxConfig, SandboxMechanism, SandboxReadablePaths,
 };
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use crate::{
-    Config, Error, Result, backends::BackendStatusCache, driver::SeatConversationPool,
+    Config, Error, Result,
+    backends::BackendStatusCache,
+    driver::{PrestartedPrograms, SeatConversationPool},
     worker::readiness::LastRefusedDatabaseWrite,
 };
 
@@ -23,6 +25,9 @@ pub struct SharedEngineState {
     pub config: Config,
     pub(crate) backends: Arc<BackendRegistry>,
     pub(crate) seats: SeatConversationPool,
+    pub(crate) prestarted: PrestartedPrograms,
+    /// The free slots of the worker that runs in this process, if there is one.
+    pub(crate) worker_slots: OnceLock<Arc<Semaphore>>,
     pub(crate) last_refused_write: LastRefusedDatabaseWrite,
     scratch: OnceLock<Arc<ProcessTempRoot>>,
     mechanism: OnceCell<SandboxMechanism>,
@@ -44,6 +49,8 @@ impl SharedEngineState {
         })?;
         let host = Self {
             seats: SeatConversationPool::new(backends.clone()),
+            prestarted: PrestartedPrograms::default(),
+            worker_slots: OnceLock::new(),
             backends,
             config,
             last_refused_write: LastRefusedDatabaseWrite::default(),
@@ -56,6 +63,19 @@ impl SharedEngineState {
         ProcessTempRoot::remove_abandoned(&host.run_folder())
             .map_err(|error| host.unusable_home(&error))?;
         Ok(Arc::new(host))
+    }
+
+    /// Ends the agent CLIs that were started for a session that never ran. Call this before the
+    /// process exits.
+    pub fn end_unused_programs(&self) {
+        self.prestarted.end_all();
+    }
+
+    /// Whether this process has a worker that could take a session with `spec` at once.
+    pub(crate) fn has_free_worker_for(&self, spec: &protocol::SessionSpec) -> bool {
+        let allowed = &self.config.worker.backends;
+        self.worker_slots.get().is_some_and(|slots| slots.available_permits() > 0)
+            && (allowed.is_empty() || spec.backends().iter().all(|name| allowed.contains(name)))
     }
 
     fn run_folder(&self) -> PathBuf {

@@ -65,6 +65,9 @@ impl Engine {
         }
         self.require_within_cap(None).await?;
         self.ensure_runnable(&new.spec, placement).await?;
+        if placement == RunLocation::Here || self.host.has_free_worker_for(&new.spec) {
+            self.host.prestart(&new);
+        }
         let transaction = self.create(self.store.sessions().begin_batch().await?, &new).await?;
         self.launch(transaction, placement, 0, idempotency).await
     }

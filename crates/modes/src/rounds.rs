@@ -1,7 +1,7 @@
 //! The scheduling that the modes share: rounds follow each other until something ends the argument.
 
 use protocol::{
-    Ending, Event, Seat, SeatId, Turn,
+    Ending, Seat, SeatId, Turn,
     mode::{SpeakingOrder, SpeakingStepInRound, StopRule},
 };
 use transcript::Transcript;
@@ -128,15 +128,9 @@ fn in_parallel<'a>(
         (first..).filter(|free| transcript.all_turns().all(|(_, turn)| turn.number != *free));
     let yet_to_speak = seats.filter(|seat| !transcript.spoke(&seat.id, round));
     (yet_to_speak.zip(free))
-        .filter(|(seat, _)| !was_skipped(transcript, &seat.id, round))
+        .filter(|(seat, _)| !transcript.was_skipped(&seat.id, round))
         .map(|(seat, number)| TurnRequest { number, round, seat: seat.clone(), first_side: None })
         .collect()
-}
-
-fn was_skipped(transcript: &Transcript, seat_id: &SeatId, in_round: u32) -> bool {
-    transcript.entries.iter().any(|entry| {
-        matches!(&entry.event, Event::SeatSkipped { seat, round, .. } if seat == seat_id && *round == in_round)
-    })
 }
 
 /// Whether the session can continue without the turn that `failed` requested. It can only in a

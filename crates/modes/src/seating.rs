@@ -159,6 +159,13 @@ fn none_ready_error(backends: &[BackendStatus]) -> InvalidInput {
 /// Returns the caution for a result whose seats were meant to use different models but share some.
 pub(crate) fn shared_models_note(transcript: &Transcript) -> Option<String> {
     transcript.mode.seat_group().filter(|group| group.wants_different_models)?;
+    let is_recorded = |turn: &protocol::Turn| {
+        turn.agent.backend == "demo"
+            && turn.agent.model.as_deref() == Some(protocol::RECORDED_MODEL)
+    };
+    if transcript.turns().next_back().is_some_and(is_recorded) {
+        return Some(protocol::DEMO_NOTICE.to_owned());
+    }
     let models: BTreeSet<String> = transcript.speakers().map(|seat| seat.agent.label()).collect();
     let seats = transcript.speakers().count();
     let sources = match models.len() {

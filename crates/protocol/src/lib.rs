@@ -8,6 +8,7 @@
 //! | [`mode`], [`pages`] | What passes only between a server and the pages of the same build | Anything |
 
 pub mod api;
+mod demo;
 mod limits;
 pub mod mode;
 pub mod pages;
@@ -33,6 +34,7 @@ pub use self::{
         stream::{ReplyChunk, SessionStreamMessage, StreamDelta},
         study, webhooks,
     },
+    demo::{DEMO_NOTICE, DEMO_QUESTION, RECORDED_MODEL},
     limits::{ConfiguredLimits, InvalidInput},
     mode::{ModeDescription, SessionKind},
     stored::{

@@ -177,15 +177,18 @@ impl Store {
             queue::migrate(&pool).await?;
             search::index_older_sessions(&pool).await
         };
-        if let Err(error) = migrated.await {
-            return Err(error::missing_rights(&pool).await.unwrap_or(error));
-        }
-        connection.close().await?;
-
         let key = fastrand::i32(1..);
         let closed = CancellationToken::new();
-        let wakeups =
-            NotificationSubscribers::start(options, key, cluster.clone(), closed.clone()).await?;
+        let stop_listening = closed.clone().drop_guard();
+        let listening =
+            NotificationSubscribers::start(options, key, cluster.clone(), closed.clone());
+        let (migrated, wakeups) = tokio::join!(migrated, listening);
+        if let Err(error) = migrated {
+            return Err(error::missing_rights(&pool).await.unwrap_or(error));
+        }
+        let wakeups = wakeups?;
+        connection.close().await?;
+        stop_listening.disarm();
         Ok(Self {
             pool,
             shared: Arc::new(SharedStoreState {

@@ -1,9 +1,80 @@
-//! The parts of a verdict that are counted by code and not by the judge: absent seats and votes.
+//! What is counted by code and not by the judge: late and absent seats, and votes.
 
 use crate::Transcript;
-use protocol::{Event, OpeningAndFinalVotes, OptionVoteCounts, SeatAbsence, SeatId, Turn};
+use protocol::{
+    Event, Failure, OpeningAndFinalVotes, OptionVoteCounts, Seat, SeatAbsence, SeatId,
+    SessionState, Turn,
+};
 
 impl Transcript {
+    pub fn was_skipped(&self, seat_id: &SeatId, in_round: u32) -> bool {
+        self.entries.iter().any(|entry| {
+            matches!(&entry.event, Event::SeatSkipped { seat, round, .. } if seat == seat_id && *round == in_round)
+        })
+    }
+
+    /// Whether `event` skips a seat whose reply arrived at that very moment, and so was kept.
+    pub fn is_overtaken_skip(&self, event: &Event) -> bool {
+        matches!(event, Event::SeatSkipped { seat, round, .. } if self.spoke(seat, *round))
+            && self.as_review().is_none()
+    }
+
+    /// Returns the failure after which `seat_id` stopped trying in this round, if it has stopped.
+    pub fn final_failure_of(&self, seat_id: &SeatId) -> Option<&Failure> {
+        if self.open.iter().any(|open| open.seat == *seat_id) {
+            return None;
+        }
+        let last = self.entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::TurnFailed { seat, round, failure, retry_at, .. }
+                if seat == seat_id && *round == self.round() =>
+            {
+                Some((failure, retry_at))
+            }
+            _ => None,
+        });
+        last.filter(|(_, retry_at)| retry_at.is_none()).map(|(failure, _)| failure)
+    }
+
+    /// Returns the seats for which the answer is waiting, if it could be written without them. That
+    /// is so in the last round of seats that speak in parallel, once at least half have replied.
+    pub fn awaited_seats(&self) -> Vec<&Seat> {
+        let round = self.round();
+        let can_leave_out = self.state == SessionState::Running
+            && self.control_request.is_none()
+            && self.open_question.is_none()
+            && self.as_review().is_none()
+            && self.spec.judge().is_some()
+            && !self.spec.needs_every_seat
+            && round >= self.spec.rounds;
+        let replied = self.speakers().filter(|seat| self.spoke(&seat.id, round)).count();
+        if !can_leave_out || replied * 2 < self.speakers().count() {
+            return Vec::new();
+        }
+        let is_awaited = |seat: &&Seat| {
+            // A turn is not tried again once the session is wrapping up.
+            let may_reply =
+                !self.is_wrapping_up() || self.open.iter().any(|open| open.seat == seat.id);
+            self.mode.speaks_in_parallel(&seat.role)
+                && may_reply
+                && !self.spoke(&seat.id, round)
+                && !self.was_skipped(&seat.id, round)
+        };
+        self.speakers().filter(is_awaited).collect()
+    }
+
+    /// Returns the models of [`Self::awaited_seats`] that are still trying, as a list in words, or
+    /// `None` if there are none.
+    pub fn awaited_names(&self) -> Option<String> {
+        let mut awaited = self.awaited_seats();
+        awaited.retain(|seat| self.final_failure_of(&seat.id).is_none());
+        if awaited.is_empty() {
+            return None;
+        }
+        let names = self.model_names();
+        let names: Vec<String> = awaited.iter().map(|seat| names.with_role(&seat.id)).collect();
+        Some(names.join(" and "))
+    }
+
     /// Returns the seats that were skipped, and the seats of a parallel round that had not yet
     /// answered when the session was wrapped up.
     pub fn absences(&self) -> Vec<SeatAbsence> {
@@ -21,7 +92,9 @@ impl Transcript {
             }),
         };
         for entry in &self.entries {
-            if let Event::SeatSkipped { seat, round, failure } = &entry.event {
+            if let Event::SeatSkipped { seat, round, failure } = &entry.event
+                && !self.is_overtaken_skip(&entry.event)
+            {
                 add(seat, *round, &failure.message);
             }
         }

@@ -190,8 +190,15 @@ impl Transcript {
                 self.open_question = None;
                 self.guided_through = self.round();
             }
-            Event::SeatSkipped { .. }
-            | Event::Summarised { .. }
+            Event::SeatSkipped { seat, round, .. } => {
+                // The turn's number passes to the next turn, which must not inherit the attempt.
+                let is_skipped =
+                    |open: &mut UnfinishedTurn| open.seat == *seat && open.round == *round;
+                for skipped in self.open.extract_if(.., is_skipped) {
+                    self.started.remove(&skipped.number);
+                }
+            }
+            Event::Summarised { .. }
             | Event::Abridged { .. }
             | Event::Verdict { .. }
             | Event::Checked { .. }

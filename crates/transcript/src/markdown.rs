@@ -63,7 +63,7 @@ impl Transcript {
 
     /// Returns the sentence that is shown for `event` between the turns, if the event has one.
     pub fn remark(&self, event: &Event) -> Option<String> {
-        event.remark(|seat| self.name_of(seat))
+        event.remark(|seat| self.name_of(seat)).filter(|_| !self.is_overtaken_skip(event))
     }
 
     /// Returns the label for a turn's author, such as `A · claude:opus`. A seat whose name is only

@@ -35,7 +35,7 @@ impl ModelNamesBySeat {
 
 fn model_name(agent: &Agent) -> &str {
     match &agent.model {
-        _ if agent.backend == "demo" => "scripted demo",
+        _ if agent.backend == "demo" => "demo",
         Some(model) => model,
         None => &agent.backend,
     }

@@ -87,6 +87,7 @@ impl Transcript {
             let note = match &entry.event {
                 Event::Note { text } => Some(("note", text.into())),
                 Event::Continued { follow_up: Some(text), .. } => Some(("follow_up", text.into())),
+                other if self.is_overtaken_skip(other) => None,
                 other => {
                     other.remark(|seat| self.spec.name_of(seat)).map(|text| ("remark", text.into()))
                 }

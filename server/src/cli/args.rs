@@ -24,7 +24,7 @@ use super::{
 /// Has several AI models answer, debate, critique and review.
 ///
 /// Wherever a backend is named, write BACKEND or BACKEND:MODEL, such as claude:opus. `modelrunner backends`
-/// lists them, and demo is scripted and needs no login.
+/// lists them, and demo needs no model or login.
 /// runner:MODEL names a runner.
 /// Wherever a session is named, give its id, any unique part of it, or `latest`.
 /// To a command that changes a session, `latest` is your own newest.
@@ -45,25 +45,38 @@ pub struct Cli {
 pub enum CliSubcommand {
     #[command(flatten)]
     Start(Box<StartSessionArgs>),
+    /// Replay a recorded, model-written session of `ask`. It needs no model and costs nothing
+    Demo,
     /// List sessions, or show one
     Sessions(SessionsArgs),
     /// Search earlier sessions, with their decisions, outcomes, tags and comments
     Search(Box<SearchArgs>),
     /// Follow a session from its start until it ends
-    Watch { id: String },
+    Watch {
+        /// The session's id, a unique part of it, or `latest`
+        id: String,
+    },
     /// Send a note that every seat sees from its next turn
     Note {
+        /// The session's id, a unique part of it, or `latest`
         id: String,
-        /// `-` reads stdin
+        /// The note; `-` reads stdin
         #[arg(required = true)]
         text: Vec<String>,
     },
     /// Let the turns in flight finish, then wait
-    Pause { id: String },
+    Pause {
+        /// The session's id, a unique part of it, or `latest`
+        id: String,
+    },
     /// End the turns in flight now. The session can be resumed
-    Stop { id: String },
+    Stop {
+        /// The session's id, a unique part of it, or `latest`
+        id: String,
+    },
     /// Go on from the exact turn where a session halted
     Resume {
+        /// The session's id, a unique part of it, or `latest`
         id: String,
         /// A note for the seats, or guidance for a session that waits for it
         #[arg(long, value_name = "TEXT")]
@@ -71,17 +84,22 @@ pub enum CliSubcommand {
         #[command(flatten)]
         flags: Box<SessionOverrideArgs>,
     },
-    /// Have the judge write the answer now, or write it again
+    /// Have the judge write the answer once the running turns finish, or write it again
     #[command(visible_alias = "wrap-up")]
     Verdict {
+        /// The session's id, a unique part of it, or `latest`
         id: String,
+        /// Cancel the turns of the seats that have not replied yet, and answer without them
+        #[arg(long)]
+        now: bool,
         #[command(flatten)]
         flags: Box<SessionOverrideArgs>,
     },
     /// Ask everyone again with a follow-up, or add rounds to a session
     Continue {
+        /// The session's id, a unique part of it, or `latest`
         id: String,
-        /// `-` reads stdin
+        /// What to ask next; `-` reads stdin
         follow_up: Vec<String>,
         /// How many more rounds [default: 1]
         #[arg(long, value_name = "N")]
@@ -102,6 +120,7 @@ pub enum CliSubcommand {
     Apply(ApplyPatchArgs),
     /// Start a new session from a turn of another, which stays as it was
     Fork {
+        /// The session's id, a unique part of it, or `latest`
         id: String,
         /// The last turn to keep [default: the last]
         #[arg(long, value_name = "N")]
@@ -159,11 +178,14 @@ pub enum CliSubcommand {
     },
     /// Write every session and account to one file
     Backup {
-        /// [default: modelrunner-DATE-TIME.backup]
+        /// The file to write [default: modelrunner-DATE-TIME.backup]
         file: Option<PathBuf>,
     },
     /// Fill an empty database from a backup
-    Restore { file: PathBuf },
+    Restore {
+        /// A file that `modelrunner backup` wrote
+        file: PathBuf,
+    },
     /// Manage the accounts of this machine's server
     Users {
         #[command(subcommand)]
@@ -175,7 +197,10 @@ pub enum CliSubcommand {
         url: Option<String>,
     },
     /// Forget the saved token for a server
-    Logout { url: Option<String> },
+    Logout {
+        /// The server's address, unless --server gives it
+        url: Option<String>,
+    },
     /// Offer modelrunner to a coding agent, as an MCP server on stdio
     Mcp,
     /// Teach a coding agent to use modelrunner
@@ -194,7 +219,10 @@ pub enum CliSubcommand {
     /// Set up and run modelrunner on another machine, over your own ssh and tmux
     Remote(Box<RemoteSshCommandArgs>),
     /// Print the completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// bash, zsh, fish, elvish or powershell
+        shell: clap_complete::Shell,
+    },
     /// Print the reference of every command, in Markdown
     #[command(hide = true)]
     Manual {
@@ -209,6 +237,7 @@ pub enum CliSubcommand {
 
 #[derive(Args)]
 pub struct SessionsArgs {
+    /// The session to show [default: list the newest]
     pub id: Option<String>,
     /// How many to list, newest first
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
@@ -225,6 +254,7 @@ pub struct SessionsArgs {
 pub enum QueueSubcommand {
     /// Queue every job in a JSON or JSON Lines file (`-` reads stdin), or none if one is wrong
     Add {
+        /// The file of jobs, each with the fields of an API request
         file: PathBuf,
         /// Print each job's seats, calls and likely cost, and queue nothing
         #[arg(long)]
@@ -245,7 +275,10 @@ pub enum QueueSubcommand {
         wait: bool,
     },
     /// Take a session off the queue. It can be resumed
-    Remove { id: String },
+    Remove {
+        /// The session's id, a unique part of it, or `latest`
+        id: String,
+    },
     /// Take every session that is queued, waiting or paused off the queue
     Clear,
 }
@@ -328,7 +361,7 @@ pub struct BudgetArgs {
 
 #[derive(Args)]
 pub struct ServeArgs {
-    /// [default: 7420]
+    /// The port to listen on [default: 7420]
     #[arg(long, env = "MODELRUNNER_PORT")]
     pub port: Option<u16>,
     /// Any address but loopback turns sign-in on

@@ -28,7 +28,7 @@ pub enum BackendsSubcommand {
         /// compatible, responses, gemini-cli or opencode [default: its name]
         #[arg(long)]
         kind: Option<BackendKind>,
-        /// [default: the provider's own]
+        /// The address of the API [default: the provider's own]
         #[arg(long, value_name = "URL")]
         base_url: Option<String>,
         /// Read the key from stdin
@@ -52,11 +52,15 @@ pub enum BackendsSubcommand {
     },
     /// Test a backend with one tiny model call
     Test {
+        /// The backend to call, and optionally the model
         #[arg(value_name = "BACKEND[:MODEL]")]
         name: String,
     },
     /// Remove a backend that was added, and its key
-    Remove { name: String },
+    Remove {
+        /// The name of the backend to remove
+        name: String,
+    },
 }
 
 #[derive(Subcommand)]

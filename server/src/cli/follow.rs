@@ -12,7 +12,12 @@ use protocol::{Pause, SessionId, SessionOverrides, SessionState, SteerAction};
 use tokio::sync::mpsc;
 use transcript::Transcript;
 
-use super::{CommandContext, CommandExitCode, printer::SessionPrinter, terminal::TextStyle};
+use super::{
+    CommandContext, CommandExitCode,
+    answer_now::{AnswerNowOffer, OfferEvent},
+    printer::SessionPrinter,
+    terminal::TextStyle,
+};
 use crate::link::EngineConnection;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
@@ -54,6 +59,7 @@ pub async fn follow(
     let mut watcher = connection.watch(&id).await?;
     let started_on_server = worker.is_none() && replay == EarlierEventsToPrint::Nothing;
     let mut guidance = TerminalGuidanceReader::default();
+    let mut answer_now = AnswerNowOffer::default();
     let mut poll_timer = tokio::time::interval(POLL_INTERVAL);
     // Session states from before this event number are out of date, so a session that was stopped
     // earlier and then resumed does not end the loop.
@@ -95,6 +101,18 @@ pub async fn follow(
                 }
             }
             note = guidance.ask(paused_after_round, context), if driver.is_some() || started_on_server => guidance.answer(note, &connection, &id, context).await,
+            event = answer_now.next(current), if (driver.is_some() || started_on_server) && !context.terminal.is_quiet() => {
+                printer.break_line();
+                match event {
+                    OfferEvent::Show(offer) => context.terminal.print_stderr(TextStyle::BOLD, &offer),
+                    OfferEvent::Accepted => {
+                        let steer = SteerAction::WrapUp { now: true, changes: SessionOverrides::default() };
+                        if let Err(error) = connection.steer(&id, steer, RunLocation::Queue).await {
+                            context.terminal.error(&error.to_string());
+                        }
+                    }
+                }
+            }
             () = context.shutdown.cancelled(), if driver.is_none() => {
                 // With no terminal this is probably a cancelled CI job. Nobody will come back for
                 // the session, so it is stopped to end its spending.

@@ -5,6 +5,7 @@ use clap::CommandFactory;
 use super::args::Cli;
 
 const EXAMPLES: &str = r#"Examples:
+  modelrunner demo                                      Replay a recorded session, with no model or key
   modelrunner ask "Should we sign?" --context nda.pdf   Three models answer, and a judge combines them
   modelrunner review --base main                        Models review your branch, and check each other
   modelrunner serve                                     Add a model, ask and watch in the browser"#;

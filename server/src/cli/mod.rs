@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout as they stream, and progress and errors to stderr.
 
+mod answer_now;
 mod answer_printer;
 mod apply;
 mod args;
@@ -223,6 +224,7 @@ async fn run(
     };
 
     let outcome = dispatch(cli.command, &context).await;
+    context.host.end_unused_programs();
     if let Some(engine) = context.engine.get() {
         engine.close().await;
     }
@@ -232,6 +234,7 @@ async fn run(
 async fn dispatch(command: CliSubcommand, context: &CommandContext) -> Result<CommandExitCode> {
     match command {
         CliSubcommand::Start(start) => run::start(*start, context).await,
+        CliSubcommand::Demo => run::demo(context).await,
         CliSubcommand::Sessions(flags) => sessions::run(flags, context).await,
         CliSubcommand::Watch { id } => run::watch(&id, context).await,
         CliSubcommand::Note { id, text } => {
@@ -245,8 +248,8 @@ async fn dispatch(command: CliSubcommand, context: &CommandContext) -> Result<Co
             let steer = SteerAction::Resume { note, changes: flags.changes() };
             run::restart(&id, run::SteerOrForkRequest::Steer(steer), *flags, context).await
         }
-        CliSubcommand::Verdict { id, flags } => {
-            let steer = SteerAction::WrapUp { changes: flags.changes() };
+        CliSubcommand::Verdict { id, now, flags } => {
+            let steer = SteerAction::WrapUp { now, changes: flags.changes() };
             run::restart(&id, run::SteerOrForkRequest::Steer(steer), *flags, context).await
         }
         CliSubcommand::Continue { id, rounds, dry_run: true, added, flags, .. } => {

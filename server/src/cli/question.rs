@@ -14,8 +14,9 @@ use super::{
 
 #[derive(Args)]
 pub struct FollowUpQuestionArgs {
+    /// The session's id, a unique part of it, or `latest`
     id: String,
-    /// `-` reads stdin
+    /// What to ask; `-` reads stdin
     #[arg(required = true)]
     text: Vec<String>,
     /// A seat's name, id or position [default: the judge or, with none, the seat that spoke last]

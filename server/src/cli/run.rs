@@ -1,9 +1,9 @@
 //! The code that commands share to start a session, follow its progress and steer it.
 
-use engine::{Error, Result, RunLocation, StartedSession};
+use engine::{Error, Result, RunLocation, StartedSession, ValidatedRequest};
 use protocol::{
-    CostEstimate, Document, ForkRequest, InvalidInput, ModeDescription, Request, SessionId,
-    SteerAction, text::headline,
+    CostEstimate, DEMO_NOTICE, DEMO_QUESTION, Document, ForkRequest, InvalidInput, ModeDescription,
+    Request, SessionId, SteerAction, text::headline,
 };
 use reqwest::Method;
 use transcript::Transcript;
@@ -75,6 +75,7 @@ pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<
             }
         }
         if context.remote.is_none() {
+            context.host.prepare_to_start(&request, &context.caller, !(dry_run || detach));
             seats_chosen = fill_seats(&mut request, context).await?;
         }
         Ok::<_, Error>(None)
@@ -85,7 +86,8 @@ pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<
     }
 
     warnings.extend(request.context.iter().chain(&request.draft).flat_map(Document::warnings));
-    let mut estimate = estimate(&request, context).await?;
+    let was_private = request.private;
+    let (mut estimate, session) = PreparedSession::new(request, dry_run, context).await?;
     estimate.seats_chosen |= seats_chosen;
     estimate.warnings.splice(..0, warnings);
     if dry_run {
@@ -97,8 +99,8 @@ pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<
     } else {
         Some(OutputDestinations::prepare(&mode, output, out, report, context)?)
     };
-    let has_become_private = estimate.private && !request.private;
-    let started = context.connection().await?.start(request, placement(detach)).await?;
+    let has_become_private = estimate.private && !was_private;
+    let started = session.start(placement(detach), context).await?;
     if has_become_private {
         context.terminal.progress("This session is private, because a private one is attached.");
     }
@@ -113,6 +115,53 @@ pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<
     }
     warn(&estimate.warnings, context);
     run_to_end(started, outputs, context).await
+}
+
+pub async fn demo(context: &CommandContext) -> Result<CommandExitCode> {
+    if !context.json {
+        context.terminal.markdown(&format!("*{DEMO_NOTICE}*\n\n> {DEMO_QUESTION}"));
+        context.terminal.line(TextStyle::PLAIN, "");
+    }
+    start(StartSessionArgs::demo()?, context).await
+}
+
+/// A session that has been estimated and has not been started.
+enum PreparedSession {
+    /// This machine's engine has validated the request, which includes reading any pages that it
+    /// attaches.
+    Validated(Box<ValidatedRequest>),
+    /// The request will be validated when it starts, by a server or once there is a database.
+    Estimated(Box<Request>),
+}
+
+impl PreparedSession {
+    async fn new(
+        request: Request,
+        is_dry_run: bool,
+        context: &CommandContext,
+    ) -> Result<(CostEstimate, Self)> {
+        if !is_dry_run
+            && context.remote.is_none()
+            && let Some(engine) = context.existing_engine().await?
+        {
+            let new = engine.validate_request(request).await?;
+            return Ok((engine.estimate_validated(&new).await?, Self::Validated(Box::new(new))));
+        }
+        Ok((estimate(&request, context).await?, Self::Estimated(Box::new(request))))
+    }
+
+    async fn start(
+        self,
+        placement: RunLocation,
+        context: &CommandContext,
+    ) -> Result<StartedSession> {
+        match self {
+            Self::Validated(new) => context.engine().await?.start(*new, placement, None).await,
+            Self::Estimated(request) => {
+                context.connection().await?.start(*request, placement).await
+            }
+        }
+    }
 }
 
 /// Returns the named preset's settings, or an error if it was saved for a different mode.

@@ -20,7 +20,7 @@ const MODELS_FILE: &str = ".agents/aced/models.toml";
 pub enum RunnersSubcommand {
     /// Write a definition for each model that lacks one, and link it into each runtime
     Add {
-        /// [default: `models` in .agents/aced/models.toml, or opus, sonnet and haiku]
+        /// The models that get a runner [default: `models` in .agents/aced/models.toml, or opus, sonnet and haiku]
         #[arg(value_name = "MODEL")]
         models: Vec<String>,
         /// Set or change their effort: low, medium, high, xhigh or max
@@ -37,6 +37,7 @@ pub enum RunnersSubcommand {
     List,
     /// Delete these runners' definitions and links
     Remove {
+        /// The runners to delete, by model or by the path of their definition
         #[arg(required = true, value_name = "MODEL|PATH")]
         names: Vec<String>,
         /// Do not ask

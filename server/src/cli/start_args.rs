@@ -6,13 +6,14 @@ use clap::{
     Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, Subcommand, error::ErrorKind,
 };
 use protocol::{
-    ModeDescription, Request,
+    ModeDescription, Request, SeatRequest,
     api::request::{CliHelpSection, FlagArity, SessionOptionDescription},
 };
 
 use super::review::{ChangeSourceArgs, ReviewReportArgs};
 
 /// A command line that starts a session, before its files have been read.
+#[derive(Default)]
 pub struct StartSessionArgs {
     /// The request so far. Its context still holds the typed values and not the files' contents,
     /// and its topic is still in `words`.
@@ -28,6 +29,18 @@ pub struct StartSessionArgs {
     pub out: Option<PathBuf>,
     /// The flags that only `modelrunner review` has.
     pub review: Option<(ChangeSourceArgs, ReviewReportArgs)>,
+}
+
+impl StartSessionArgs {
+    /// Returns the arguments that ask the demo backend the question whose replies it has recorded.
+    pub fn demo() -> engine::Result<Self> {
+        let request = Request {
+            mode: Some(modes::find(Some(&"ask".into()))?.name.clone()),
+            backend: Some(SeatRequest::on("demo")),
+            ..Request::default()
+        };
+        Ok(Self { request, words: vec![protocol::DEMO_QUESTION.to_owned()], ..Self::default() })
+    }
 }
 
 impl Subcommand for StartSessionArgs {
@@ -143,11 +156,11 @@ fn command(mode: &ModeDescription) -> Command {
                 .short('q')
                 .help("Print only the result"),
             switch("detach", "detach", CliHelpSection::EveryMode)
-                .help("Queue it for a worker, and print the session's id"),
+                .help("Leave the session to a worker, and print its id"),
             switch("dry_run", "dry-run", CliHelpSection::EveryMode)
-                .help("Print its seats, calls and likely cost, and start nothing"),
+                .help("Print the session's seats, calls and likely cost, and start nothing"),
             switch("keep_sandbox", "sandbox", CliHelpSection::Tools)
-                .help("The default with --tools")
+                .help("Run tools in the sandbox, which is the default with --tools")
                 .conflicts_with("sandbox"),
         ])
 }

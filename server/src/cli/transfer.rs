@@ -16,6 +16,7 @@ use crate::exports;
 
 #[derive(Args)]
 pub struct ExportArgs {
+    /// The session's id, a unique part of it, or `latest`
     id: String,
     /// md, json, html, brief (the answer alone, as HTML), madr or sarif [default: from the file's name, or md]
     #[arg(long, value_parser = parse_format)]

@@ -13,6 +13,7 @@ pub enum UsersSubcommand {
     List,
     /// Add an account. The password is read from the terminal or stdin; with none, a link sets it
     Add {
+        /// The account's name
         name: String,
         /// admin, member or viewer. The first account is always an admin
         #[arg(long, default_value = "member")]
@@ -25,19 +26,42 @@ pub enum UsersSubcommand {
         role: AccountRole,
     },
     /// Print a link that sets an account's password
-    Reset { name: String },
+    Reset {
+        /// The account's name
+        name: String,
+    },
     /// Make an account an admin, a member or a viewer
-    Role { name: String, role: AccountRole },
+    Role {
+        /// The account's name
+        name: String,
+        /// admin, member or viewer
+        role: AccountRole,
+    },
     /// Shut an account out, and end its sign-ins, tokens and streams. Its sessions stay
-    Deactivate { name: String },
+    Deactivate {
+        /// The account's name
+        name: String,
+    },
     /// Let an account in again
-    Activate { name: String },
+    Activate {
+        /// The account's name
+        name: String,
+    },
     /// Print a person's sessions, comments and actions as JSON
-    Export { name: String },
+    Export {
+        /// The account's name
+        name: String,
+    },
     /// Give all of a person's sessions to another account
-    HandOver { name: String, to: String },
+    HandOver {
+        /// The account's name
+        name: String,
+        /// The account that gets the sessions
+        to: String,
+    },
     /// Erase a deactivated account with its sessions and comments, for good
     Erase {
+        /// The account's name
         name: String,
         /// Confirm the removal, which cannot be undone
         #[arg(long, required = true)]
@@ -45,6 +69,7 @@ pub enum UsersSubcommand {
     },
     /// Print a new API token for an account
     Token {
+        /// The account's name
         name: String,
         /// What the token is for
         #[arg(long, default_value = "command line")]

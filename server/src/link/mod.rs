@@ -159,7 +159,9 @@ impl EngineConnection {
             SteerAction::Resume { note, changes } => {
                 ("resume", json!({"note": note, "changes": changes}))
             }
-            SteerAction::WrapUp { changes } => ("verdict", json!({"changes": changes})),
+            SteerAction::WrapUp { now, changes } => {
+                ("verdict", json!({"now": now, "changes": changes}))
+            }
             SteerAction::Continue { follow_up, rounds, context, changes } => (
                 "continue",
                 json!({"follow_up": follow_up, "rounds": rounds, "context": context, "changes": changes}),

@@ -33,7 +33,7 @@ pub(super) struct ReadVerdictToolArgs {
     pub page: Option<usize>,
 }
 
-/// Send the seats a note, have the judge answer now, stop a session, or resume one that has halted.
+/// Send the seats a note, have the judge answer after the running turns (wrap_up) or without the slowest seats (answer_now), stop a session, or resume one that has halted.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct SteerSessionToolArgs {
     /// From a start or a search.
@@ -48,6 +48,7 @@ pub(super) struct SteerSessionToolArgs {
 pub(super) enum SteerSessionToolAction {
     Note,
     WrapUp,
+    AnswerNow,
     Stop,
     Resume,
 }

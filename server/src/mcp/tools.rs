@@ -200,7 +200,10 @@ impl McpServer {
                 (SteerAction::Note { text: text.unwrap_or_default() }, None)
             }
             SteerSessionToolAction::WrapUp => {
-                (SteerAction::WrapUp { changes: SessionOverrides::default() }, text)
+                (SteerAction::WrapUp { now: false, changes: SessionOverrides::default() }, text)
+            }
+            SteerSessionToolAction::AnswerNow => {
+                (SteerAction::WrapUp { now: true, changes: SessionOverrides::default() }, text)
             }
             SteerSessionToolAction::Stop => (SteerAction::Stop, text),
             SteerSessionToolAction::Resume => {

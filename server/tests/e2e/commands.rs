@@ -152,7 +152,7 @@ fn doctor_gives_the_fix_for_each_problem() {
             "npm install -g @openai/codex",
             "ok database ",
             "Landlock enforces",
-            "scripted, no model"
+            "needs no model"
         );
         assert_has!(
             world.with("MODELRUNNER_POSTGRES_BIN", "/nowhere").run("doctor").exits(1).stdout,
@@ -175,7 +175,7 @@ fn the_demo_runs_every_mode_and_says_what_it_is() {
             "chat X --rounds 2 --option a --option b",
         ] {
             let output = world.run(&format!("{line} --backend demo")).exits(0);
-            assert_has!(output.stdout, "demo (scripted, no model)");
+            assert_has!(output.stdout, "demo (no model)");
             assert_lacks!(output.stdout, "not found in the transcript", "<stance>");
         }
         assert_eq!(world.mock.labels(), "");

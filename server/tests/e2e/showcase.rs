@@ -1,5 +1,4 @@
-//! Runs a council and a review of realistic length. The README's screenshots are taken from their
-//! pages.
+//! Runs a council and a review of realistic length, and opens their pages.
 
 use serde_json::json;
 use testkit::{MockModelCall, ScriptedReply};

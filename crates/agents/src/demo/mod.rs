@@ -1,10 +1,13 @@
-//! A backend with no model, so that someone with no login can try the product. Its replies come
-//! from `script.md`, and the same seat in the same round always says the same thing.
+//! A backend with no model, so that someone with no login can try the product. It replays a recorded
+//! session for its own question. Any other reply comes from `script.md`, and the same seat in the
+//! same round always says the same thing.
+
+mod recorded;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use protocol::{BackendStatus, Failure, Price, Role, Usage};
+use protocol::{BackendStatus, DEMO_QUESTION, Failure, Price, RECORDED_MODEL, Role, Usage};
 use sandbox::ProcessTempRoot;
 use serde_json::json;
 use transcript::PendingQuestionToSeat;
@@ -15,12 +18,19 @@ use crate::{
 };
 
 const WORD_MILLIS: u64 = 35;
+/// The recorded replies are several times as long as the scripted ones, so they play this much faster.
+const RECORDING_SPEED: u32 = 3;
 /// The role whose scripted replies the demo backend uses for any role that has none in `script.md`.
 const FALLBACK_ROLE: &str = "panelist";
 
-#[derive(Clone)]
 pub(crate) struct DemoBackend {
     pause: Duration,
+}
+
+struct DemoConversation {
+    pause: Duration,
+    /// Whether the topic is the recorded session's. Only a conversation's first message has the topic.
+    has_demo_question: bool,
 }
 
 impl DemoBackend {
@@ -37,11 +47,11 @@ impl Backend for DemoBackend {
     }
 
     async fn status(&self, _: &Arc<ProcessTempRoot>) -> BackendStatus {
-        BackendStatus::ready("demo", "scripted, no model")
+        BackendStatus::ready("demo", "needs no model")
     }
 
     async fn open(&self, _: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
-        Ok(Box::new(self.clone()))
+        Ok(Box::new(DemoConversation { pause: self.pause, has_demo_question: false }))
     }
 
     fn price(&self, _: Option<&str>, _: u64) -> Option<Price> {
@@ -54,19 +64,30 @@ impl Backend for DemoBackend {
 }
 
 #[async_trait]
-impl Conversation for DemoBackend {
+impl Conversation for DemoConversation {
     async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
+        self.has_demo_question |= prompt.text.contains(DEMO_QUESTION);
+        let recorded = recorded::reply(prompt).filter(|_| self.has_demo_question);
+        let text = recorded.map_or_else(|| scripted_reply(prompt), str::to_owned);
+        let pause = if recorded.is_some() { self.pause / RECORDING_SPEED } else { self.pause };
         let mut builder = ReplyBuilder::new(signals);
-        for word in scripted_reply(prompt).split_inclusive(' ') {
+        for word in text.split_inclusive(' ') {
             builder.push_text(word);
-            if !self.pause.is_zero() {
-                tokio::time::sleep(self.pause).await;
+            if !pause.is_zero() {
+                tokio::time::sleep(pause).await;
             }
         }
-        builder.finish(None, None, Usage { cost_usd: Some(0.0), ..Usage::default() })
+        let model = recorded.map(|_| RECORDED_MODEL.to_owned());
+        builder.finish(model, None, Usage { cost_usd: Some(0.0), ..Usage::default() })
     }
 
     async fn close(self: Box<Self>) {}
+}
+
+/// Whether `prompt` is for a council's judge, which is the only judge that is not told the seats'
+/// names.
+fn is_council_judge(prompt: &TurnInput) -> bool {
+    prompt.role == Role::JUDGE && !prompt.text.contains(" seat=\"")
 }
 
 /// Returns the scripted reply to `prompt`. Each part of the script is a line of the form `=== ROLE
@@ -80,11 +101,10 @@ fn scripted_reply(prompt: &TurnInput) -> String {
         });
         Some(parts.collect::<Vec<_>>()).filter(|parts| !parts.is_empty())
     };
-    // The judge's prompt in council mode does not name the seats, which identifies that mode.
-    let is_council = prompt.role == Role::JUDGE && !prompt.text.contains(" seat=\"");
-    let parts = parts_of(if is_council { "council judge" } else { prompt.role.as_str() })
-        .or_else(|| parts_of(FALLBACK_ROLE))
-        .unwrap_or_default();
+    let parts =
+        parts_of(if is_council_judge(prompt) { "council judge" } else { prompt.role.as_str() })
+            .or_else(|| parts_of(FALLBACK_ROLE))
+            .unwrap_or_default();
     let sequence_number = if prompt.is_parallel { prompt.number } else { prompt.round };
     let index = (sequence_number.saturating_sub(1) as usize) % parts.len().max(1);
     let (position, text) = parts.get(index).copied().unwrap_or_default();

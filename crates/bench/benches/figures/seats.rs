@@ -8,7 +8,7 @@ use std::{
 
 use testkit::{MockModelCall, RunningProcess, ScriptedReply, TestMachine};
 
-use crate::{median, millis, quantile, world};
+use crate::{cpu_seconds, median, millis, quantile, world};
 
 const RUNS: usize = 5;
 
@@ -103,6 +103,37 @@ fn a_council() {
             let elapsed = median(RUNS, || millis(|| world.run(&format!("ask X {seats}")).exits(0)));
             assert_eq!(world.mock.calls().len() - before, RUNS * 4);
             println!("ask with 2 s replies, {seats}: {:.3}x", elapsed / 4e3);
+        }
+    });
+}
+
+#[test]
+fn streaming_over_tls() {
+    const SEATS: usize = 20;
+    const WORDS: usize = 5_000;
+    world(|mut world| {
+        let ca_file = world.home.join("ca.pem");
+        world.mock.impersonate_providers(&ca_file);
+        world.set("SSL_CERT_FILE", ca_file.display());
+        world
+            .mock
+            .respond(|_| ScriptedReply::SaySlowly("word ".repeat(WORDS), Duration::from_millis(2)));
+        for url in [world.mock.url(), "https://api.openai.com".to_owned()] {
+            let world = world.with("OPENAI_BASE_URL", format!("{url}/v1"));
+            world.configure(&format!("[backends.openai]\nseats = {SEATS}\n"));
+            let server = world.serve("");
+            let panel =
+                format!("chat X --backend openai:a --agents {SEATS} --rounds 1 --no-verdict");
+            let processor_seconds = || cpu_seconds([server.process.id()], "");
+            let seconds = median(3, || {
+                let before = processor_seconds();
+                let report = world.reaches(&world.detach(&panel), "completed");
+                assert_eq!(report["turns"].as_array().unwrap().len(), SEATS);
+                processor_seconds() - before
+            });
+            println!(
+                "{SEATS} replies of {WORDS} deltas from {url}: {seconds:.2} s of processor time"
+            );
         }
     });
 }

@@ -58,7 +58,7 @@ impl SessionDriver<'_> {
                     && self.look_up_room(request, *sent_bytes) / 2 >= *tool_bytes
             };
             let has_current_prompt =
-                || self.setup(request, None).is_ok_and(|(setup, _)| setup.system == *system);
+                || self.plan_conversation(request, None).is_ok_and(|plan| plan.system == *system);
             *agent == request.seat.agent
                 && (*tool_bytes == 0 || has_room())
                 && (request.seat.id != SeatId::Judge || has_current_prompt())
@@ -159,7 +159,10 @@ impl SessionDriver<'_> {
         };
         let (built_in_searches, mut searches) = mpsc::unbounded_channel();
 
+        let mut has_begun = false;
         let mut is_interrupted = false;
+        let mut cancelled =
+            std::pin::pin!(interruption.run_until_cancelled(self.wait_until_skipped(request)));
         let mut outcome = {
             let look_ups = &mut open_conversation.look_ups;
             let mut serving = std::pin::pin!(self.serve_look_ups(
@@ -185,9 +188,10 @@ impl SessionDriver<'_> {
                                 Some(_) => deadlines.resume(Instant::now()),
                             }
                         }
-                        if signal != TurnProgressUpdate::Alive {
+                        if signal != TurnProgressUpdate::Alive && !std::mem::replace(&mut has_begun, true) {
                             login_lock.release();
-                            self.answering.notify_waiters();
+                            let backend = request.seat.agent.backend.clone();
+                            self.answering.send_if_modified(|backends| backends.insert(backend));
                         }
                         if let TurnProgressUpdate::Searched(search) = &signal {
                             let _ = built_in_searches.send(search.clone());
@@ -202,7 +206,7 @@ impl SessionDriver<'_> {
                     }
                     failure = &mut serving => break failure.into(),
                     outcome = &mut turn => break outcome,
-                    () = interruption.cancelled() => {
+                    _ = &mut cancelled => {
                         is_interrupted = true;
                         break self.interruption_failure().into();
                     }

@@ -1,12 +1,24 @@
-//! Charges an estimate for a model call that was cut off. The backend bills such a call, but
-//! reports no usage for it.
+//! Handles a model call that is cut off. The backend bills such a call but reports no usage for it,
+//! so an estimate is charged.
 
 use modes::TurnRequest;
-use protocol::{ControlRequest, Failure, FailureKind, Usage};
+use protocol::{ControlRequest, Failure, FailureKind, SeatId, Usage};
 
 use super::{SessionDriver, context_size::BYTES_PER_TOKEN};
 
 impl SessionDriver<'_> {
+    /// Waits until a person has chosen to have the answer without the turn that `request` asks for.
+    pub(super) async fn wait_until_skipped(&self, request: &TurnRequest) {
+        let mut changes = self.log.subscribe();
+        let skipped = changes.wait_for(|transcript| {
+            request.seat.id != SeatId::Judge
+                && transcript.is_wrapping_up()
+                && transcript.as_review().is_none()
+                && transcript.was_skipped(&request.seat.id, request.round)
+        });
+        drop(skipped.await);
+    }
+
     pub(super) fn interruption_failure(&self) -> Failure {
         let is_stopped = self.log.transcript().control_request == Some(ControlRequest::Stop);
         let how = if is_stopped { "stopped" } else { "interrupted" };

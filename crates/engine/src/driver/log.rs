@@ -172,6 +172,10 @@ impl SessionLog {
         self.interruption().run_until_cancelled(tokio::time::timeout(max_wait, new_events)).await;
     }
 
+    pub fn subscribe(&self) -> watch::Receiver<Arc<Transcript>> {
+        self.transcript.subscribe()
+    }
+
     pub async fn append(
         &self,
         events: Vec<Event>,

@@ -259,7 +259,7 @@ impl SessionDriver<'_> {
         if let Some(saved) = known.as_ref().and_then(|url| self.saved_page(url.as_str())) {
             return Ok(saved);
         }
-        if !self.has_web(request) {
+        if !super::conversation_plan::has_web(&self.log.transcript(), request) {
             return Err("Only the pages that are already saved can be read now.".to_owned());
         }
         let url = known.ok_or("That address did not come from the person, a search result or a page that has been read, so it is not opened. Search for the page.")?;
@@ -322,13 +322,5 @@ impl SessionDriver<'_> {
         let document = Arc::new(Document { name, text, ..Document::default() });
         self.log.remember_page(document.clone());
         Ok(document)
-    }
-
-    /// Whether the turn may search and download new pages. An answer is checked as it streams,
-    /// against the pages that were saved when it began, so its writer reads only those.
-    pub(super) fn has_web(&self, request: &TurnRequest) -> bool {
-        let transcript = self.log.transcript();
-        !request.is_answer()
-            && transcript::has_web(&transcript.spec, &transcript.mode, &request.seat)
     }
 }

@@ -8,6 +8,7 @@ mod attempt;
 mod check;
 mod context_size;
 mod conversation;
+mod conversation_plan;
 mod copies;
 mod deadlines;
 mod failures;
@@ -16,6 +17,7 @@ mod listener;
 mod log;
 mod login_gate;
 mod look_ups;
+mod prestart;
 mod proofs;
 mod retry;
 mod seats;
@@ -25,19 +27,24 @@ mod unsaved;
 mod warming;
 mod workspaces;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use modes::{NextStep, TurnRequest};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, SessionState};
 use store::LeaseHolderKind;
-use tokio::sync::{Mutex, Notify, OnceCell, Semaphore};
+use tokio::sync::{Mutex, OnceCell, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use transcript::Transcript;
 
-pub(crate) use self::{context_size::BYTES_PER_TOKEN, seats::SeatConversationPool};
+pub(crate) use self::{
+    context_size::BYTES_PER_TOKEN, prestart::PrestartedPrograms, seats::SeatConversationPool,
+};
 use self::{
     failures::TurnOutcome,
     log::{SessionLog, SessionLogWriteError},
@@ -51,8 +58,8 @@ struct SessionDriver<'a> {
     log: SessionLog,
     /// The seats' workspaces, which are prepared when the first turn needs them.
     workspaces: OnceCell<SeatWorkspaces>,
-    /// Notified each time that a model sends part of a reply.
-    answering: Notify,
+    /// The backends that have sent part of a reply to the turns that are being taken.
+    answering: watch::Sender<BTreeSet<String>>,
     images: SessionImageBytesCache,
     /// The lock that keeps two seats from each saving a copy of the same web page.
     saving_page: Mutex<()>,
@@ -81,7 +88,7 @@ impl Worker {
                 worker: self,
                 log,
                 workspaces: OnceCell::new(),
-                answering: Notify::new(),
+                answering: watch::Sender::default(),
                 images: SessionImageBytesCache::default(),
                 saving_page: Mutex::default(),
             };
@@ -278,6 +285,7 @@ impl SessionDriver<'_> {
         let mut failures = Vec::new();
         let mut all_tried = true;
         let finished = CancellationToken::new();
+        self.answering.send_replace(BTreeSet::new());
         let slots = self.turn_slots(requests);
         let turns = join_all(requests.iter().map(|request| async {
             let _slot = slots[&request.seat.agent.backend].acquire().await;

@@ -45,6 +45,8 @@ impl TurnRetryCounts {
                 Event::TurnFailed { number: failed, retry_at: None, .. } if *failed == number => {
                     policy = Self::default()
                 }
+                // A skipped seat's turn number passes to the next turn.
+                Event::SeatSkipped { .. } => policy = Self::default(),
                 Event::Amended { amendment } if !amendment.seats.is_empty() => {
                     policy = Self::default()
                 }

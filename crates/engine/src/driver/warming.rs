@@ -20,8 +20,9 @@ impl SessionDriver<'_> {
         speaking: &[TurnRequest],
         finished: &CancellationToken,
     ) -> Option<()> {
+        let mut answering = self.answering.subscribe();
         let reply_started = async {
-            self.answering.notified().await;
+            drop(answering.wait_for(|backends| !backends.is_empty()).await);
             tokio::time::sleep(HEAD_START).await;
         };
         finished.run_until_cancelled(reply_started).await?;
@@ -33,17 +34,15 @@ impl SessionDriver<'_> {
             !is_speaking(next) && !self.starts_afresh(next) && !host.seats.has(&key, &next.seat.id)
         })?;
         // Starting the next seat's agent CLI could refresh a login that another seat is using,
-        // which would sign that seat out.
-        if host
-            .backends
-            .get(&next.seat.agent.backend)
-            .ok()?
-            .shared_login()
-            .is_some_and(|login| !login.fresh)
-        {
-            return None;
+        // which would sign that seat out. A seat that is already being answered has a fresh login.
+        let backend = &next.seat.agent.backend;
+        if host.backends.get(backend).ok()?.shared_login().is_some_and(|login| !login.fresh) {
+            let is_answering =
+                async { drop(answering.wait_for(|backends| backends.contains(backend)).await) };
+            finished.run_until_cancelled(is_answering).await?;
         }
-        let permit = host.seats.try_reserve(&next.seat.agent.backend)?;
+        let permit = host.seats.try_reserve(backend)?;
+        let plan = self.plan_conversation(&next, None).ok()?;
         let not_needed_yet = async {
             finished.cancelled().await;
             if modes::next(&self.log.transcript()) == NextStep::Speak(vec![next.clone()])
@@ -53,7 +52,7 @@ impl SessionDriver<'_> {
             }
         };
         let open_conversation = tokio::select! {
-            started = self.start_conversation(&next, None, permit) => started?.ok()?,
+            started = self.start_conversation(&next, plan, permit) => started?.ok()?,
             () = not_needed_yet => return None,
         };
         host.seats.put(key, next.seat.id, open_conversation);

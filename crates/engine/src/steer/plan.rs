@@ -1,8 +1,8 @@
 //! Works out the events that a steering action produces, as a pure function of the transcript.
 
 use protocol::{
-    ConfiguredLimits, ControlRequest, Document, Event, InvalidInput, LogEntry, Pause,
-    SessionOverrides, SessionState, SteerAction, api::request,
+    ConfiguredLimits, ControlRequest, Document, Event, Failure, FailureKind, InvalidInput,
+    LogEntry, Pause, SessionOverrides, SessionState, SteerAction, api::request,
 };
 use transcript::Transcript;
 
@@ -103,7 +103,7 @@ pub(super) fn plan(
         SteerAction::Note { .. } | SteerAction::Resume { note: Some(_), .. } if judging => refuse(
             "The answer is being written, so no seat would see a note. When it is done, continue the session with a follow-up.",
         ),
-        SteerAction::Resume { changes, .. } | SteerAction::WrapUp { changes }
+        SteerAction::Resume { changes, .. } | SteerAction::WrapUp { changes, .. }
             if judging && !changes.seats.is_empty() =>
         {
             refuse(
@@ -132,6 +132,28 @@ pub(super) fn plan(
             events.push(Event::Requested { control_request: ControlRequest::GoOn });
             plan_to_run(transcript, changes, events)
         }
+        SteerAction::WrapUp { now: true, .. } if completed => refuse("This session has finished."),
+        SteerAction::WrapUp { now: true, changes } => {
+            let awaited = transcript.awaited_seats();
+            if awaited.is_empty() && !transcript.is_judging() {
+                return refuse(
+                    "The answer cannot leave out a seat now. That is possible in the last round of seats that write at once, when at least half have replied. Wrap up instead, which lets the running turns finish.",
+                );
+            }
+            let skip = |seat: &protocol::Seat| Event::SeatSkipped {
+                seat: seat.id.clone(),
+                round: transcript.round(),
+                failure: transcript.final_failure_of(&seat.id).cloned().unwrap_or_else(|| {
+                    Failure::new(
+                        FailureKind::Other,
+                        "The answer was asked for before it had replied.",
+                    )
+                }),
+            };
+            let mut events = vec![Event::Requested { control_request: ControlRequest::WrapUp }];
+            events.extend(awaited.into_iter().map(skip));
+            plan_to_run(transcript, changes, events)
+        }
         SteerAction::WrapUp { .. } if completed && !transcript.mode.has_verdict() => {
             refuse(&format!("A {} has no judge.", transcript.spec.mode))
         }
@@ -140,7 +162,7 @@ pub(super) fn plan(
                 "No seat has spoken yet, so there is nothing to wrap up. Stop the session instead.",
             )
         }
-        SteerAction::WrapUp { changes } => plan_to_run(
+        SteerAction::WrapUp { changes, .. } => plan_to_run(
             transcript,
             changes,
             vec![Event::Requested { control_request: ControlRequest::WrapUp }],
@@ -301,6 +323,70 @@ mod tests {
             refusal(&debate(0, SessionState::Queued), wrap_up, false)
                 .contains("No seat has spoken")
         );
+    }
+
+    #[test]
+    fn an_answer_leaves_out_a_seat_only_once_half_have_replied() {
+        let council = |turns| {
+            session(json!({"mode": "council", "backend": "demo"}), turns, SessionState::Running)
+        };
+        let now = json!({"action": "wrap_up", "now": true, "changes": {}});
+        assert!(refusal(&council(1), now.clone(), true).contains("at least half"));
+        assert!(refusal(&debate(1, SessionState::Running), now.clone(), true).contains("Wrap up"));
+        let (events, _) = outcome(&council(2), now, true).unwrap();
+        assert_eq!(events.as_array().unwrap().len(), 2);
+        assert_eq!(
+            (&events[1]["type"], &events[1]["seat"]),
+            (&json!("seat_skipped"), &json!("P3"))
+        );
+    }
+
+    fn answered_now(council: Transcript) -> Transcript {
+        let now = SteerAction::WrapUp { now: true, changes: SessionOverrides::default() };
+        let events = plan(&council, &now, true, &ConfiguredLimits::default()).unwrap().events;
+        with_events(council, &events)
+    }
+
+    fn council_with_third_seat_writing() -> Transcript {
+        let council =
+            session(json!({"mode": "council", "backend": "demo"}), 2, SessionState::Running);
+        with_events(council, &[Event::TurnStarted { number: 3, round: 1, seat: SeatId::new("P3") }])
+    }
+
+    #[test]
+    fn the_judge_is_not_charged_for_the_skipped_turn_whose_number_it_takes() {
+        assert!(!answered_now(council_with_third_seat_writing()).has_abandoned_attempt(3));
+    }
+
+    #[test]
+    fn a_reply_that_arrives_as_its_seat_is_skipped_is_not_called_missing() {
+        let skipped = answered_now(council_with_third_seat_writing());
+        assert_eq!(skipped.absences().len(), 1);
+        let turn = Box::new(Turn::new(3, 1, &skipped.spec.seats[2], "Late.".into()));
+        let kept = with_events(skipped, &[Event::TurnFinished { turn }]);
+        assert_eq!(kept.absences().len(), 0);
+        assert!(kept.entries.iter().all(|entry| kept.remark(&entry.event).is_none()));
+    }
+
+    #[test]
+    fn a_seat_that_has_given_up_is_skipped_for_its_own_reason() {
+        let failed = Event::TurnFailed {
+            number: 3,
+            round: 1,
+            seat: SeatId::new("P3"),
+            failure: Failure::new(FailureKind::Auth, "Not signed in."),
+            usage: Usage::default(),
+            retry_at: None,
+        };
+        let council = with_events(council_with_third_seat_writing(), &[failed]);
+        assert_eq!(council.awaited_names(), None);
+        assert_eq!(answered_now(council).absences()[0].reason, "Not signed in.");
+    }
+
+    #[test]
+    fn answering_now_too_late_buys_no_second_answer() {
+        let now = json!({"action": "wrap_up", "now": true, "changes": {}});
+        assert_eq!(refusal(&debate(2, completed()), now, false), "This session has finished.");
     }
 
     #[test]

@@ -27,7 +27,8 @@ impl Worker {
             self.host.backends.get(name).map_err(Error::Setup)?;
         }
         let slots = self.host.config.worker.sessions;
-        let slots_free = Arc::new(Semaphore::new(slots));
+        let slots_free =
+            self.host.worker_slots.get_or_init(|| Arc::new(Semaphore::new(slots))).clone();
         let sessions = TaskTracker::new();
         let handler = self.job_handler(slots_free.clone(), sessions.clone(), shutdown.clone());
         let mut record =

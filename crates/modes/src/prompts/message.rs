@@ -275,7 +275,10 @@ pub(crate) fn render_entry(view: &VisibleTranscript, entry: &LogEntry) -> Option
         }
         // The reason for skipping the seat is left out of the prompt, because an error message
         // would name the backend.
-        Event::SeatSkipped { seat, round, .. } if view.visibility() != TurnVisibility::Nothing => {
+        Event::SeatSkipped { seat, round, .. }
+            if view.visibility() != TurnVisibility::Nothing
+                && !view.transcript.spoke(seat, *round) =>
+        {
             let name = view.name_of(seat).unwrap_or_else(|| "A seat".to_owned());
             format!("{name} could not take part in round {round}.")
         }

@@ -64,7 +64,7 @@ fn a_failed_seat_is_named_and_never_agrees() {
     session.run(|_| brief(true, json!([words(1), words(2), words(3)]), json!([])));
     let transcript = session.transcript();
     let shown = transcript.current_verdict_markdown().unwrap();
-    let absent = "scripted demo #3 (Edge-case finder)";
+    let absent = "demo #3 (Edge-case finder)";
     for part in
         [&format!("{absent} was missing"), "2 of 3 agree", &format!("{absent}: did not answer")]
     {

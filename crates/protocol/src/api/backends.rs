@@ -77,7 +77,7 @@ impl BackendKind {
             Self::GeminiCli => "Gemini CLI",
             Self::OpenCode => "OpenCode",
             Self::Acp => "ACP agent",
-            Self::Demo => "Scripted demo",
+            Self::Demo => "Demo",
         }
     }
 

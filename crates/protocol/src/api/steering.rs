@@ -23,6 +23,9 @@ pub enum SteerAction {
     },
     /// Skip to the verdict. If the session already has a verdict, write a new one.
     WrapUp {
+        /// Whether to cancel the turns of the slowest seats, which would otherwise finish first.
+        #[serde(default)]
+        now: bool,
         changes: SessionOverrides,
     },
     /// Add rounds to a session that has ended.
@@ -54,7 +57,7 @@ impl SteerAction {
     pub fn changes(&mut self) -> Option<&mut SessionOverrides> {
         match self {
             Self::Resume { changes, .. }
-            | Self::WrapUp { changes }
+            | Self::WrapUp { changes, .. }
             | Self::Continue { changes, .. }
             | Self::Question { changes, .. } => Some(changes),
             Self::Note { .. } | Self::Pause | Self::Stop | Self::Dismiss { .. } => None,

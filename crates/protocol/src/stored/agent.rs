@@ -35,11 +35,7 @@ impl Agent {
     /// Returns the agent's name for display. The demo backend is labelled so that nobody mistakes
     /// it for a real model.
     pub fn label(&self) -> String {
-        if self.backend == "demo" {
-            "demo (scripted, no model)".to_owned()
-        } else {
-            self.to_string()
-        }
+        if self.backend == "demo" { "demo (no model)".to_owned() } else { self.to_string() }
     }
 
     /// Validates the backend and model names. Both are written into command lines and settings

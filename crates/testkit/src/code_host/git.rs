@@ -12,8 +12,15 @@ use axum::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 
+/// Returns a git command that also trusts a repository which the test's ordinary user owns.
+fn git(repository: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(repository).args(["-c", "safe.directory=*"]);
+    git
+}
+
 pub(super) fn output(repository: &Path, arguments: &[&str]) -> String {
-    let output = Command::new("git").current_dir(repository).args(arguments).output().unwrap();
+    let output = git(repository).args(arguments).output().unwrap();
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 }
 
@@ -74,7 +81,7 @@ pub(super) fn serve(
         ("HTTP_CONTENT_ENCODING", header("content-encoding")),
         ("GIT_PROTOCOL", header("git-protocol")),
     ];
-    let mut backend = Command::new("git");
+    let mut backend = git(repository);
     backend.arg("http-backend").envs(variables).env("GIT_PROJECT_ROOT", repository);
     let mut child = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(body).unwrap();

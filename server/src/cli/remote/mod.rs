@@ -56,6 +56,7 @@ enum RemoteHostSubcommand {
     Status,
     /// Show the end of the server's log
     Logs {
+        /// How many lines to show
         #[arg(value_name = "N", default_value_t = 50)]
         lines: u32,
     },
@@ -63,6 +64,7 @@ enum RemoteHostSubcommand {
     Attach,
     /// Run any modelrunner command in a new tmux window
     Run {
+        /// The command and its arguments, without the word `modelrunner`
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         command: Vec<OsString>,
     },

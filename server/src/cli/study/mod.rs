@@ -31,17 +31,25 @@ pub enum StudiesSubcommand {
     /// List the newest
     List,
     /// Show the results so far
-    Show { id: String },
+    Show {
+        /// The study's id, a unique part of it, or `latest`
+        id: String,
+    },
     /// Go on with the trials that are not finished
     Resume {
+        /// The study's id, a unique part of it, or `latest`
         id: String,
         #[command(flatten)]
         running: StudyRunOptions,
     },
     /// Stop every trial of a study. The study can be resumed
-    Stop { id: String },
+    Stop {
+        /// The study's id, a unique part of it, or `latest`
+        id: String,
+    },
     /// Write a row for each trial as CSV, or everything as JSON
     Export {
+        /// The study's id, a unique part of it, or `latest`
         id: String,
         /// A .csv or .json file [default: CSV on stdout]
         #[arg(long, short, value_name = "FILE")]
@@ -49,6 +57,7 @@ pub enum StudiesSubcommand {
     },
     /// Remove a study and its trials for good
     Delete {
+        /// The study's id, a unique part of it, or `latest`
         id: String,
         /// Do not ask
         #[arg(long, short)]

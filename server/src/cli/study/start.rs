@@ -37,7 +37,7 @@ pub struct SweepArgs {
     /// An Agent Skill to do the task with: a folder with a SKILL.md
     #[arg(long, value_name = "DIR")]
     skill: Option<PathBuf>,
-    /// [default: every runner]
+    /// The runners to compare, by model [default: every runner]
     #[arg(long, value_name = "MODEL", num_args = 1.., value_delimiter = ',')]
     runner: Vec<String>,
     /// How many times each runner does the task

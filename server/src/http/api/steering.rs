@@ -47,6 +47,9 @@ struct ResumeRequest {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 struct WrapUpRequest {
+    /// Whether to cancel the turns of the seats that have not replied yet, and answer without them.
+    /// This is possible in the last round, once at least half of the seats have replied.
+    now: bool,
     changes: SessionOverrides,
 }
 
@@ -134,9 +137,9 @@ async fn resume_session(
 async fn write_verdict(
     session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(WrapUpRequest { changes }): JsonBody<WrapUpRequest>,
+    JsonBody(WrapUpRequest { now, changes }): JsonBody<WrapUpRequest>,
 ) -> HttpResult<Response> {
-    steer(session, SteerAction::WrapUp { changes }, wait_limit).await
+    steer(session, SteerAction::WrapUp { now, changes }, wait_limit).await
 }
 
 /// Add rounds, with or without a follow-up question
