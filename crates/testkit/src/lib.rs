@@ -25,7 +25,7 @@ pub use self::{
     mock::{MockApiProtocol, MockModelCall, MockModelServer, ReplyGate, ScriptedReply, jwt},
     process::{CommandOutput, RunningProcess, processes, signal_all},
     providers::{MockProvider, MockedVendor, ProviderReply, ReceivedRequest},
-    server::{HttpResponse, RunningServer, WebSocketClient},
+    server::{HttpResponse, RunningServer, WebSocketClient, try_send},
     website::MockWebsite,
     world::{TestMachine, bind, has_other_users},
 };

@@ -45,6 +45,34 @@ impl HttpResponse {
     }
 }
 
+/// Sends a request to the server at `address`. It fails if the server is down, or ends before it has
+/// answered.
+pub fn try_send(
+    address: &str,
+    method: &str,
+    path: &str,
+    headers: &[(&str, &str)],
+    body: impl Into<Vec<u8>>,
+) -> reqwest::Result<HttpResponse> {
+    static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
+        reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_max_idle_per_host(0)
+            .build()
+            .unwrap()
+    });
+    let url = format!("http://{address}{path}");
+    let request = CLIENT.request(method.parse().unwrap(), url).body(body.into());
+    let request =
+        headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+    runtime().block_on(async {
+        let response = request.send().await?;
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
+        Ok(HttpResponse { status, headers, body: response.text().await? })
+    })
+}
+
 impl RunningServer {
     pub fn new(process: RunningProcess) -> Self {
         process.shows("http://");
@@ -66,22 +94,7 @@ impl RunningServer {
         headers: &[(&str, &str)],
         body: impl Into<Vec<u8>>,
     ) -> HttpResponse {
-        static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
-            reqwest::Client::builder()
-                .redirect(reqwest::redirect::Policy::none())
-                .pool_max_idle_per_host(0)
-                .build()
-                .unwrap()
-        });
-        let request = CLIENT.request(method.parse().unwrap(), self.url() + path).body(body.into());
-        let request =
-            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
-        runtime().block_on(async {
-            let response = request.send().await.unwrap();
-            let status = response.status().as_u16();
-            let headers = response.headers().clone();
-            HttpResponse { status, headers, body: response.text().await.unwrap() }
-        })
+        try_send(&self.address, method, path, headers, body).unwrap()
     }
 
     pub fn get(&self, path: &str) -> HttpResponse {

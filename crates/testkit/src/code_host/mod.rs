@@ -113,6 +113,12 @@ impl MockCodeHost {
         added.thread = to.map_or(added.id, |to| to.thread);
     }
 
+    /// Replaces the text of the comment `id`.
+    pub fn edit(&self, id: u64, body: &str) {
+        let comments = &mut self.state.lock().unwrap().comments;
+        body.clone_into(&mut comments.iter_mut().find(|comment| comment.id == id).unwrap().body);
+    }
+
     /// Adds a copy of `comment` as a new thread, as a write that lands long after its timeout would.
     pub fn repeat(&self, comment: &MockComment) {
         self.state.lock().unwrap().add(&comment.author, &comment.body, comment.place.clone());
