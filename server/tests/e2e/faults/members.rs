@@ -41,13 +41,20 @@ impl ClusterMember {
     }
 }
 
-pub fn start(world: &TestMachine) -> Vec<ClusterMember> {
+/// Starts the members, with `settings` added to each one's `config.toml`.
+pub fn start(world: &TestMachine, settings: &str) -> Vec<ClusterMember> {
     let start = |(role, number)| {
         let machine = world.another_machine(&format!("machine-{number}"));
-        machine.configure(&format!("{SETTINGS}{}", crate::webhooks::ALLOW));
+        machine.configure(&format!("{SETTINGS}{settings}"));
         ClusterMember { process: machine.start(role, &[]), machine, role, frozen_until: None }
     };
     ROLES.into_iter().zip(0..).map(start).collect()
+}
+
+pub fn kill_server(members: &mut [ClusterMember], address: &str) {
+    let member = &mut members[SERVERS.iter().position(|server| *server == address).unwrap()];
+    member.recover_if_due();
+    member.restart(Signal::KILL);
 }
 
 /// Injects one random fault into a server, a worker or the database, and returns the fault's name.

@@ -15,22 +15,27 @@ const PRICES: &str = "<html><title>Prices</title><nav>Home</nav><main><h1>Prices
     <p><a href='/terms'>Terms</a></p></main></html>";
 
 /// Starts a site with a page of prices, which links to a page of terms.
-fn website() -> MockWebsite {
+pub(crate) fn website() -> MockWebsite {
     let site = MockWebsite::start("127.0.0.1");
     site.serve(MockWebsite::RESULT, "text/html", PRICES);
     site.serve("/terms", "text/plain", "Notice is three months.");
     site
 }
 
+/// Returns the settings that allow `site`, and make it the search service.
+pub(crate) fn search_settings(site: &MockWebsite) -> String {
+    format!("{ALLOW}search = 'searxng'\nbase_url = '{}'\n", site.url(""))
+}
+
 /// Starts the [`website`], and makes it the search service too. `more` is added to `config.toml`.
 fn web_with_search(world: &TestMachine, more: &str) -> MockWebsite {
     let site = website();
-    world.configure(&format!("{ALLOW}search = 'searxng'\nbase_url = '{}'\n{more}", site.url("")));
+    world.configure(&format!("{}{more}", search_settings(&site)));
     site
 }
 
 /// Writes the folder `shop`, which is too large for a prompt, and has files that no seat may read.
-fn large_folder(world: &TestMachine) {
+pub(crate) fn large_folder(world: &TestMachine) {
     for number in 0..60 {
         world.write(
             format!("shop/data/{number}.txt"),
