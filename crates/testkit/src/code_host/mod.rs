@@ -7,6 +7,7 @@ mod gitlab;
 
 use std::{
     collections::BTreeMap,
+    net::{Ipv4Addr, SocketAddr},
     path::PathBuf,
     sync::{Arc, Mutex},
 };
@@ -70,7 +71,7 @@ struct ApiRequest<'a> {
 
 #[derive(Clone)]
 pub struct MockCodeHost {
-    port: u16,
+    address: SocketAddr,
     repository: PathBuf,
     state: Arc<Mutex<HostState>>,
 }
@@ -84,9 +85,14 @@ impl MockCodeHost {
     pub const READ_ONLY_TOKEN: &str = "read-only-token-0123456789";
 
     pub fn start(repository: PathBuf) -> Self {
-        let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        Self::start_at(Ipv4Addr::LOCALHOST, repository)
+    }
+
+    /// Starts a host on the loopback address `ip`. Hosts that differ only in their ports count as one.
+    pub fn start_at(ip: Ipv4Addr, repository: PathBuf) -> Self {
+        let listener = runtime().block_on(tokio::net::TcpListener::bind((ip, 0))).unwrap();
         let host =
-            Self { port: listener.local_addr().unwrap().port(), repository, state: Arc::default() };
+            Self { address: listener.local_addr().unwrap(), repository, state: Arc::default() };
         runtime().spawn(
             axum::serve(listener, Router::new().fallback(serve).with_state(host.clone()))
                 .into_future(),
@@ -95,7 +101,7 @@ impl MockCodeHost {
     }
 
     pub fn url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.port)
+        format!("http://{}", self.address)
     }
 
     pub fn comments(&self) -> Vec<MockComment> {

@@ -1,6 +1,13 @@
 //! A pull request on a mock code host of its own, and the posting of reviews to it under faults.
 
-use std::{sync::mpsc::Sender, thread};
+use std::{
+    net::Ipv4Addr,
+    sync::{
+        atomic::{AtomicU32, Ordering},
+        mpsc::Sender,
+    },
+    thread,
+};
 
 use serde_json::{Value, json};
 use testkit::{HostFault, MockCodeHost, TestMachine, try_send};
@@ -42,13 +49,14 @@ impl PullRequest {
         let mut origin = world.clone();
         origin.folder = world.root.join(name);
         origin.write(FILE, ORIGINAL);
-        // The name makes the first commit differ from that of every other repository.
-        let script = format!(
+        let script =
             "git init -qb main; git config user.name Test; git config user.email test@example.com
-            git add -A; git commit -qm {name}; git switch -qc topic"
-        );
-        origin.shell(&script).finish().exits(0);
-        let host = MockCodeHost::start(origin.folder.clone());
+            git add -A; git commit -qm First; git switch -qc topic";
+        origin.shell(script).finish().exits(0);
+        // Each host needs an address of its own, or all pull requests would share their findings.
+        static NEXT_ADDRESS: AtomicU32 = AtomicU32::new(Ipv4Addr::new(127, 1, 0, 1).to_bits());
+        let ip = Ipv4Addr::from_bits(NEXT_ADDRESS.fetch_add(1, Ordering::Relaxed));
+        let host = MockCodeHost::start_at(ip, origin.folder.clone());
         let token = json!({"kind": kind.name, "url": host.url(), "token": MockCodeHost::TOKEN, "repositories": ["*"]});
         client.post("code-hosts", &token);
         Self { kind, host, origin, commits: Vec::new(), posts_cut_off: 0 }

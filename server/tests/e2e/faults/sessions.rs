@@ -58,3 +58,26 @@ pub fn comparable_fields(client: &RetryingClient, id: &str) -> Value {
         "events": events,
     })
 }
+
+/// Asserts that two values are equal. A failure shows only the first part that differs, under `name`
+/// and that part's path.
+pub fn assert_same(actual: &Value, expected: &Value, name: &str) {
+    match (actual, expected) {
+        (Value::Object(actual), Value::Object(expected)) => {
+            for (key, value) in expected {
+                assert_same(
+                    actual.get(key).unwrap_or(&Value::Null),
+                    value,
+                    &format!("{name}/{key}"),
+                );
+            }
+        }
+        (Value::Array(actual), Value::Array(expected)) if actual.len() == expected.len() => {
+            for (index, value) in expected.iter().enumerate() {
+                assert_same(&actual[index], value, &format!("{name}/{index}"));
+            }
+        }
+        _ => {}
+    }
+    assert!(actual == expected, "{name} is\n{actual:#}\nbut an undisturbed run has\n{expected:#}");
+}

@@ -17,7 +17,7 @@ use super::{
     members::{self, ClusterMember, SERVERS},
     observers::{Deliveries, verify_events, watch},
     pull_request::HostKind,
-    sessions::{KINDS, comparable_fields},
+    sessions::{KINDS, assert_same, comparable_fields},
     upgrade::{self, SessionsInFlight},
 };
 
@@ -160,7 +160,7 @@ impl<'a> Workload<'a> {
             self.histories.extract_if(.., |history| history.thread.is_finished()).collect();
         for RunningHistory { name, host, thread } in ended {
             let HistoryOutcome { comparable, posts_cut_off } = thread.join().unwrap();
-            assert_eq!(comparable, *self.baseline.history(host), "{name}");
+            assert_same(&comparable, self.baseline.history(host), &name);
             self.count(if host.is_some() { "pull requests" } else { "branches" }, 1);
             self.count("posts cut off", posts_cut_off);
             for list in ["findings", "comments"] {
@@ -200,7 +200,11 @@ impl<'a> Workload<'a> {
         for WatchedSession { id, kind, watchers, .. } in std::mem::take(&mut self.sessions) {
             if let Some(kind) = kind {
                 let fields = comparable_fields(&client, &id);
-                assert_eq!(fields, self.baseline.sessions[kind], "{id}");
+                assert_same(
+                    &fields,
+                    &self.baseline.sessions[kind],
+                    &format!("{id} of kind {kind}"),
+                );
                 self.count_events(&fields);
             }
             let [first, second] = watchers.map(|watcher| watcher.join().unwrap());
