@@ -8,6 +8,7 @@
 //! | `markers`, `replies` | What modelrunner's own comments record, and what people have answered |
 //! | `anchor`, `comments`, `text` | Where a comment goes, what it says, and how a model's words stay text |
 //! | `post`, `job` | What a pull request is to show, and writing that so that nothing appears twice |
+//! | `parsers` | What the fuzz targets use of `markers`, `replies` and `text` |
 
 mod address;
 mod anchor;
@@ -17,6 +18,7 @@ mod error;
 mod fetch;
 mod job;
 mod markers;
+pub mod parsers;
 mod post;
 mod read;
 mod replies;

@@ -29,7 +29,7 @@ pub(crate) struct Replies {
 }
 
 /// Returns what follows each `/dismiss` that starts a line. One in a quotation or in code is no command.
-fn commands(body: &str) -> Vec<&str> {
+pub(crate) fn commands(body: &str) -> Vec<&str> {
     let mut code = CodeBlockTracker::default();
     let lines = body.lines().filter(|line| !code.contains(line));
     let rests = lines.filter_map(|line| line.strip_prefix("/dismiss"));
@@ -41,7 +41,7 @@ fn commands(body: &str) -> Vec<&str> {
 
 /// Where a comment is.
 #[derive(Clone, Copy)]
-enum CommentPlace<'a> {
+pub(crate) enum CommentPlace<'a> {
     /// It is on no line, and has this id.
     Conversation(u64),
     /// It is in the thread of these findings. On Gitea, findings on one line share a thread.
@@ -49,7 +49,7 @@ enum CommentPlace<'a> {
 }
 
 /// Returns the finding that a command names and its reason, or why the command is ignored.
-fn target<'a>(
+pub(crate) fn target<'a>(
     command: &'a str,
     place: CommentPlace,
     posted: &PostedReview,

@@ -29,12 +29,12 @@ static CODE_SPAN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"`([^`]*[^`\s][^`]*)`").expect("the pattern is valid"));
 
 /// Returns `text` as inline code, on one line.
-pub(crate) fn code_span(text: &str) -> String {
+pub fn code_span(text: &str) -> String {
     code(&without_comments(&headline(text, usize::MAX)))
 }
 
 /// Returns `text` as a block of code, inside a quotation so that none of its lines is a command.
-pub(crate) fn code_block(text: &str) -> String {
+pub fn code_block(text: &str) -> String {
     block_quote(&code(&without_comments(&format!("{text}\n"))))
 }
 
@@ -85,7 +85,7 @@ fn push_prose(markdown: &mut String, prose: &str) {
 }
 
 /// Returns `text` on one line of at most `max_chars` characters, apart from the escapes.
-pub(crate) fn line(text: &str, max_chars: usize) -> String {
+pub fn line(text: &str, max_chars: usize) -> String {
     let text = headline(text, max_chars);
     let mut markdown = String::new();
     let mut position = 0;
@@ -100,7 +100,7 @@ pub(crate) fn line(text: &str, max_chars: usize) -> String {
 
 /// Returns up to `max_bytes` of `text` as paragraphs. Its blocks of code are kept, inside a quotation,
 /// so that none of their lines starts with a command such as `/merge`.
-pub(crate) fn paragraphs(text: &str, max_bytes: usize) -> String {
+pub fn paragraphs(text: &str, max_bytes: usize) -> String {
     let ellipsis = if text.len() > max_bytes { "…" } else { "" };
     let text =
         format!("{}{ellipsis}", clip(text, max_bytes)).replace("\r\n", "\n").replace('\r', "\n");

@@ -16,7 +16,7 @@ pub use self::{
     addresses::{KnownAddresses, PrivateAddresses, canonical_address},
     files::{list_files, read_file, search_files},
     large_context::{bundle_large_context, fit_context, outline},
-    page::{fetch_page, page_portion},
+    page::{fetch_page, page_portion, with_absolute_links},
     search::{SearchService, search_results_text},
     tools::{LookUp, ToolSelection},
 };

@@ -138,7 +138,7 @@ fn extract_text(
 
 /// Resolves the relative links in a page's text, so that a seat can follow them. Code is left as
 /// it is, since `handlers[name](event)` only looks like a link.
-fn with_absolute_links(text: &str, base: &Url) -> String {
+pub fn with_absolute_links(text: &str, base: &Url) -> String {
     let mut code = protocol::prose::CodeBlockTracker::default();
     let resolve = |link: &Captures| {
         base.join(&link[1]).map_or_else(|_| link[0].to_owned(), |url| format!("]({url})"))
