@@ -15,6 +15,9 @@ use regex::Regex;
 const ESCAPED: &str = r"\`*_[]<>|~$&{}";
 /// The punctuation that may stand around a word without being part of it.
 const SURROUNDING: [char; 10] = ['(', ')', ',', '.', ';', '?', '“', '”', '‘', '’'];
+/// The longest run of backticks that is left whole in code. Markdown parsers such as comrak open no
+/// span of code with more than 80, and would read its contents as Markdown.
+const MAX_BACKTICKS: usize = 32;
 
 /// Matches a word that a host could turn into a mention, a link, an emoji or a reference to an issue,
 /// a label, a milestone or a commit.
@@ -30,17 +33,19 @@ static CODE_SPAN: LazyLock<Regex> =
 
 /// Returns `text` as inline code, on one line.
 pub fn code_span(text: &str) -> String {
-    code(&without_comments(&headline(text, usize::MAX)))
+    code(&safe_in_code(&headline(text, usize::MAX)))
 }
 
 /// Returns `text` as a block of code, inside a quotation so that none of its lines is a command.
 pub fn code_block(text: &str) -> String {
-    block_quote(&code(&without_comments(&format!("{text}\n"))))
+    block_quote(&code(&safe_in_code(&format!("{text}\n"))))
 }
 
-/// Puts a zero-width space into each HTML comment's opening, so that no marker of ours is in the text.
-fn without_comments(text: &str) -> String {
-    text.replace("<!--", "<!\u{200b}--")
+/// Puts a zero-width space into each HTML comment's opening, so that no marker of ours is in the text,
+/// and into each run of backticks that is too long to be enclosed by a longer one.
+fn safe_in_code(text: &str) -> String {
+    let longest_run = "`".repeat(MAX_BACKTICKS);
+    text.replace("<!--", "<!\u{200b}--").replace(&longest_run, &format!("{longest_run}\u{200b}"))
 }
 
 fn push_code(markdown: &mut String, text: &str) {
