@@ -5,6 +5,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod files;
+mod look_ups;
+mod prices;
+mod proofs;
+mod pull_requests;
 mod replies;
 
 pub fn check(target: &str, bytes: &[u8]) {
@@ -22,8 +26,25 @@ pub fn check(target: &str, bytes: &[u8]) {
         "office" => files::office(&text),
         "pdfs" => files::pdfs(bytes),
         "patches" => files::patches(bytes),
+        "pull-requests" => pull_requests::addresses(&text),
+        "summaries" => pull_requests::summaries(&text),
+        "dismissals" => pull_requests::dismissals(&text),
+        "comments" => pull_requests::comments(&text),
+        "look-ups" => look_ups::tools(&text),
+        "addresses" => look_ups::addresses(&text),
+        "pages" => look_ups::pages(&text),
+        "citations" => look_ups::citations(&text),
+        "proofs" => proofs::submissions(&text),
+        "test-outputs" => proofs::outputs(&text),
+        "prices" => prices::prices(&text),
         _ => panic!("there is no target {target:?}"),
     }
+}
+
+/// Splits an input at each `=====`. The sections that it lacks are empty.
+fn sections<const N: usize>(text: &str) -> [&str; N] {
+    let mut sections = text.splitn(N, "=====");
+    std::array::from_fn(|_| sections.next().unwrap_or_default())
 }
 
 #[cfg(test)]
