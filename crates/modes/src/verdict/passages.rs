@@ -178,8 +178,12 @@ impl SearchableText {
         self.find_from(needle, 0)
     }
 
-    /// Finds `needle` at or after the byte `start` of the normalised text.
+    /// Finds `needle` at or after the byte `start` of the normalised text. An empty needle is never
+    /// found.
     fn find_from(&self, needle: &str, start: usize) -> Option<QuoteLocation<'_>> {
+        if needle.is_empty() {
+            return None;
+        }
         let passages = self.normalised[start..].match_indices(needle).take(MAX_MATCHES).filter_map(
             |(offset, _)| {
                 let index = start + offset;
