@@ -13,7 +13,7 @@ await journey(async (page) => {
   for (let run = 0; run < 5; run++) {
     await openForm(page, "/new?topic=X&preset=Quick+second+opinion");
     await page.getByLabel("Seat B: backend").selectOption("demo");
-    await page.getByLabel("Skip the verdict").evaluate((box) => box.click());
+    await page.locator("[name=no_verdict]").evaluate((box) => box.click());
     await page.waitForTimeout(1500);
     await page.keyboard.press("Control+Enter");
     // Wait without polling, because polling would compete with the page for the processor.

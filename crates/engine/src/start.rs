@@ -52,6 +52,22 @@ impl Engine {
             .await
     }
 
+    /// Validates and starts `request`. A repeated request is answered before it is validated, because
+    /// what it attaches may have gone since it first succeeded.
+    pub async fn validate_and_start(
+        &self,
+        request: Request,
+        placement: RunLocation,
+        key: Option<IdempotencyKey>,
+    ) -> Result<StartedSession> {
+        self.require_write_access()?;
+        if let Some(earlier) = self.find_idempotent(self.idempotency(key.clone())?.as_ref()).await?
+        {
+            return Ok(StartedSession::earlier(earlier));
+        }
+        self.start(self.validate_request(request).await?, placement, key).await
+    }
+
     pub async fn start(
         &self,
         new: ValidatedRequest,

@@ -5,9 +5,9 @@ use clap::CommandFactory;
 use super::args::Cli;
 
 const EXAMPLES: &str = r#"Examples:
-  modelrunner demo                                      Replay a recorded session, with no model or key
   modelrunner ask "Should we sign?" --context nda.pdf   Three models answer, and a judge combines them
   modelrunner review --base main                        Models review your branch, and check each other
+  modelrunner demo                                      Replay a recorded session, with no model or key
   modelrunner serve                                     Add a model, ask and watch in the browser"#;
 
 /// Each heading of the help text, with the names of its commands. A command that is in no group is
@@ -19,7 +19,7 @@ const GROUPS: [(&str, &str); 6] = [
     ),
     ("Find and keep", "sessions search export import backup restore"),
     ("Measure", "runners sweep eval studies"),
-    ("Set up", "doctor backends background completions"),
+    ("Set up", "demo doctor backends background completions"),
     ("Serve a team", "serve worker users remote login logout"),
     ("Work with a coding agent", "mcp skill"),
 ];

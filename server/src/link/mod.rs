@@ -81,9 +81,7 @@ impl EngineConnection {
         placement: RunLocation,
     ) -> Result<StartedSession> {
         match self {
-            Self::Local(engine) => {
-                engine.start(engine.validate_request(request).await?, placement, None).await
-            }
+            Self::Local(engine) => engine.validate_and_start(request, placement, None).await,
             Self::Remote(remote) => {
                 remote.upload(request.snapshot_files().collect()).await?;
                 let IdResponse { id } = remote.create("sessions", json!(request)).await?;

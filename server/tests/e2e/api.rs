@@ -215,3 +215,24 @@ fn the_openapi_document_changes_only_on_purpose() {
         insta::assert_snapshot!("openapi", format!("{document:#}"));
     });
 }
+
+#[test]
+fn a_repeated_request_gets_its_session_although_what_it_attached_has_gone() {
+    world(|world| {
+        let server = world.serve("");
+        let client = server.client();
+        let attached = client.post("/api/v1/sessions?wait=60", debate("Earlier")).json();
+        let attached = attached["id"].as_str().unwrap();
+        let request = with_fields(debate("X"), json!({"context": [format!("session:{attached}")]}));
+        let start = || {
+            server
+                .client()
+                .with("idempotency-key", "once")
+                .post("/api/v1/sessions", request.clone())
+        };
+        let first = start().json();
+        client.send("DELETE", &format!("/api/v1/sessions/{attached}"), "");
+        assert!(client.post("/api/v1/sessions", request.clone()).status >= 400);
+        assert_eq!(start().json()["id"].as_str().unwrap(), first["id"]);
+    });
+}

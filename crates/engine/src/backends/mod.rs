@@ -25,9 +25,11 @@ use crate::{Engine, Error, Result, SharedEngineState};
 impl SharedEngineState {
     /// Loads from the database the backends, prices and search service that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
-        let records = async { Ok(store.backends().all().await?) };
-        let (records, (), ()) =
-            tokio::try_join!(records, self.load_prices(store), self.load_search_service(store))?;
+        // The queries run in turn, because running them at once would make a command open two more
+        // connections, which takes longer.
+        let records = store.backends().all().await?;
+        self.load_prices(store).await?;
+        self.load_search_service(store).await?;
         let known =
             |record: &StoredBackendSettings| Some((record.name.clone(), self.settings_of(record)?));
         self.backends.set_stored(&records.iter().filter_map(known).collect());

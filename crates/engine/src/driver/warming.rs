@@ -1,13 +1,13 @@
 //! Starts the next seat's program while the current seat is still writing.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use modes::{NextStep, TurnRequest};
 use tokio_util::sync::CancellationToken;
 
 use super::SessionDriver;
 
-/// The delay before the next seat's program is started, so that the start of the current reply
+/// The delay before the next seat's program is started, so that the start of the current replies
 /// reaches clients before that program competes for the CPU.
 const HEAD_START: Duration = Duration::from_millis(250);
 
@@ -21,11 +21,14 @@ impl SessionDriver<'_> {
         finished: &CancellationToken,
     ) -> Option<()> {
         let mut answering = self.answering.subscribe();
-        let reply_started = async {
-            drop(answering.wait_for(|backends| !backends.is_empty()).await);
+        let replies_started = async {
+            let all_answer = |backends: &BTreeSet<String>| {
+                speaking.iter().all(|request| backends.contains(&request.seat.agent.backend))
+            };
+            drop(answering.wait_for(all_answer).await);
             tokio::time::sleep(HEAD_START).await;
         };
-        finished.run_until_cancelled(reply_started).await?;
+        finished.run_until_cancelled(replies_started).await?;
         let host = &self.worker.host;
         let key = self.log.key();
         let is_speaking =
@@ -36,10 +39,9 @@ impl SessionDriver<'_> {
         // Starting the next seat's agent CLI could refresh a login that another seat is using,
         // which would sign that seat out. A seat that is already being answered has a fresh login.
         let backend = &next.seat.agent.backend;
-        if host.backends.get(backend).ok()?.shared_login().is_some_and(|login| !login.fresh) {
-            let is_answering =
-                async { drop(answering.wait_for(|backends| backends.contains(backend)).await) };
-            finished.run_until_cancelled(is_answering).await?;
+        let login = host.backends.get(backend).ok()?.shared_login();
+        if login.is_some_and(|login| !login.fresh) && !answering.borrow().contains(backend) {
+            return None;
         }
         let permit = host.seats.try_reserve(backend)?;
         let plan = self.plan_conversation(&next, None).ok()?;

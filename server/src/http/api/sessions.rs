@@ -138,8 +138,7 @@ async fn start_session(
     JsonBody(request): JsonBody<Request>,
 ) -> HttpResult<Response> {
     let key = idempotency.key_for(&request);
-    let started =
-        engine.start(engine.validate_request(request).await?, RunLocation::Queue, key).await?;
+    let started = engine.validate_and_start(request, RunLocation::Queue, key).await?;
     wait_limit.created(&engine, &started.id).await
 }
 
