@@ -42,7 +42,7 @@ impl NamedPullRequest {
         let remote = repository.as_ref().and_then(GitRepository::remote);
         let address = match name.trim().trim_start_matches(['#', '!']).parse() {
             Ok(number) => {
-                let message = "A number needs a clone that has an origin. Give the pull request's whole address.";
+                let message = "A pull request's number works only in a git repository that has a remote named origin. Add that remote, or give the pull request's whole address.";
                 PullRequestAddress::in_clone(
                     remote.as_ref().ok_or_else(|| InvalidInput::new("pr", message))?,
                     number,

@@ -63,7 +63,7 @@ impl Error {
     /// Returns the error for `latest` when the caller owns nothing. `what` is `session` or `study`.
     pub fn no_own_latest(what: &str) -> Self {
         Self::NotFound(format!(
-            "There is no {what} of your own for `latest` to mean. To change someone else's, give its id."
+            "There is no {what} of your own yet, so `latest` means nothing. Start one, or give the id of a colleague's."
         ))
     }
 

@@ -151,7 +151,7 @@ fn none_ready_error(backends: &[BackendStatus]) -> InvalidInput {
         Some(BackendStatus { name, .. }) => {
             format!("{name} has many models. Name one. In a command, write `--backend {name}:MODEL`, or give each with `--seat`.")
         }
-        None => "No model is ready. Add one under Settings, Models, or with `modelrunner backends add`. `--backend demo` needs none.".to_owned(),
+        None => "No model is ready. Run `modelrunner backends add anthropic`, or name another provider. Without a key, `--backend demo` gives scripted replies. In the browser, add one under Settings, Models.".to_owned(),
     };
     InvalidInput::new("backend", message)
 }

@@ -21,7 +21,7 @@ use crate::{
     working_tree,
 };
 
-#[derive(Args, Default)]
+#[derive(Args, Default, PartialEq)]
 pub struct ChangeSourceArgs {
     /// Files or folders to review whole [default: the uncommitted changes]
     #[arg(value_name = "PATH", conflicts_with_all = ["selection", "diff", "pr"])]
@@ -107,6 +107,7 @@ pub async fn prepare(
             InvalidInput::new("post", "--post needs a pull request. Name one with --pr.").into()
         );
     }
+    let is_default_source = source == ChangeSourceArgs::default() && request.diff.is_empty();
     let mut change = read(source, request, as_source, context).await?;
     let is_empty = change.checkout.files.is_empty();
     let connection = existing_connection(context).await?;
@@ -117,6 +118,11 @@ pub async fn prepare(
         None => Vec::new(),
     };
     if is_empty && !(change.is_of_branch && earlier.iter().any(Finding::is_open)) {
+        if is_default_source {
+            context.terminal.progress(
+                "Only uncommitted changes were looked for. To review a branch's commits, name the branch that it left, as in `--base main`.",
+            );
+        }
         return report_empty(change, files, context).map(Some);
     }
     working_tree::add_to(

@@ -170,7 +170,7 @@ fn scripted_review(prompt_text: &str) -> Option<String> {
         .filter(|line| line.len() > 12);
     let finding = lines.min_by_key(|line| !line.contains(" +")).map(|quote| {
         let title = "A scripted finding";
-        let why = "The demo has no model, so it points at the first line that was added.";
+        let why = "The demo has no model, so it points at one line of the change.";
         json!({"file": file, "quote": quote, "severity": "low", "title": title, "why": why, "fix": "Review with real models."})
     });
     Some(if checks.is_empty() { format!("<finding>{}</finding>", json!(finding)) } else { checks })

@@ -106,7 +106,9 @@ impl SharedEngineState {
         new: &SaveBackendRequest,
     ) -> Result<()> {
         if !kind.is_api() && !matches!(kind, BackendKind::GeminiCli | BackendKind::OpenCode) {
-            let reason = format!("A backend of the kind {kind} can be set up only in config.toml.");
+            let reason = format!(
+                "A backend of the kind {kind} can be added only in config.toml. Claude Code and Codex need not be added: they are found once they are installed."
+            );
             return Err(InvalidInput::new("kind", reason).into());
         }
         if kind == BackendKind::Azure && record.model.is_none() {
@@ -131,7 +133,7 @@ impl SharedEngineState {
             && HostedProvider::of(kind).is_some()
             && !is_compatible_server
         {
-            return Err(InvalidInput::new("key", format!("{} needs a key.", kind.title())).into());
+            return Err(InvalidInput::new("key", format!("{} needs a key, so nothing was stored. Create an API key in your account with the provider, and enter it.", kind.title())).into());
         }
         Ok(())
     }

@@ -51,6 +51,9 @@ fn each_source_of_a_change_is_read_and_an_empty_one_makes_no_call() {
         for flags in ["--staged", "--diff - </dev/null"] {
             assert_eq!(review(&world, flags).exits(0).stdout, "There is nothing to review.\n");
         }
+        sh(&world, "git stash -qu");
+        assert_has!(review(&world, "").exits(0).stderr, "`--base main`");
+        sh(&world, "git stash pop -q");
         assert_has!(
             review(&world, "--base nowhere").exits(2).stderr,
             "\"nowhere\" is not a branch"

@@ -31,7 +31,7 @@ impl ModeRules for ReviewMode {
             name: MODE,
             kind: SessionKind::Review,
             command: "review".into(),
-            about: "Unlike models review a change or a document, and another seat tries to refute each finding".into(),
+            about: "Different models review a change or a document, and another seat tries to refute each finding".into(),
             title: "Review".into(),
             tagline: "Models look for faults in a change or a document, and check each other's findings.".into(),
             topic_name: "focus".into(),
