@@ -95,7 +95,17 @@ impl AutoScroll {
                 .with_untracked(|transcript| transcript.open_question.is_some());
             self.has_run.set_value(!is_quick_reply);
         }
-        if !self.is_on.get_untracked() || self.is_scheduled.get_value() {
+        if !self.is_on.get_untracked() {
+            return;
+        }
+        // The page can shrink, which scrolls it up, and grow again before the next scroll event. The
+        // position at its end is recorded now, so that this is not taken for the reader's scrolling.
+        if let Some(page) = document().document_element()
+            && page.scroll_top() + page.client_height() >= page.scroll_height() - 1
+        {
+            self.last_scroll.set_value((page.scroll_top(), page.scroll_height()));
+        }
+        if self.is_scheduled.get_value() {
             return;
         }
         self.is_scheduled.set_value(true);

@@ -232,7 +232,9 @@ mod tests {
     /// Returns a session of one round, whose first `turns` have been taken at 10 tokens each.
     fn session(mut request: Value, turns: usize, state: SessionState) -> Transcript {
         request["topic"] = "X".into();
-        request["rounds"] = 1.into();
+        if request["mode"] != "council" {
+            request["rounds"] = 1.into();
+        }
         let spec =
             modes::spec_for(serde_json::from_value(request).unwrap(), &ConfiguredLimits::default());
         let spec = Box::new(spec.unwrap());
