@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use testkit::{MockModelCall, RunningProcess, ScriptedReply, TestMachine};
+use testkit::{MockModelCall, RunningProcess, ScriptedReply, Signal, TestMachine};
 
 use crate::{cpu_seconds, median, millis, quantile, world};
 
@@ -118,10 +118,12 @@ fn streaming_over_tls() {
         world
             .mock
             .respond(|_| ScriptedReply::SaySlowly("word ".repeat(WORDS), Duration::from_millis(2)));
-        for url in [world.mock.url(), "https://api.openai.com".to_owned()] {
+        // The mock answers at this name too. Unlike `api.openai.com`, it is called with chat
+        // completions, as the plain address is.
+        for url in [world.mock.url(), "https://chatgpt.com".to_owned()] {
             let world = world.with("OPENAI_BASE_URL", format!("{url}/v1"));
             world.configure(&format!("[backends.openai]\nseats = {SEATS}\n"));
-            let server = world.serve("");
+            let mut server = world.serve("");
             let panel =
                 format!("chat X --backend openai:a --agents {SEATS} --rounds 1 --no-verdict");
             let processor_seconds = || cpu_seconds([server.process.id()], "");
@@ -131,6 +133,9 @@ fn streaming_over_tls() {
                 assert_eq!(report["turns"].as_array().unwrap().len(), SEATS);
                 processor_seconds() - before
             });
+            assert!(url.ends_with(world.mock.calls().last().unwrap().header("host")));
+            server.process.signal(Signal::TERM);
+            server.process.wait();
             println!(
                 "{SEATS} replies of {WORDS} deltas from {url}: {seconds:.2} s of processor time"
             );
