@@ -21,10 +21,12 @@ fn no_request_gets_a_server_error() {
         let real_session = format!("[parameters]\n\"path.id\" = {id}\n");
         for (settings, flags) in [(&*real_session, "--exclude-method DELETE"), ("", "")] {
             world.write("schemathesis.toml", settings);
+            // The streams never end, and refreshing prices rightly answers 503 without the internet.
             let command = format!(
                 "exec {0} run {1}/api/v1/openapi.json --url {1} -H 'Authorization: Bearer {token}' --checks not_a_server_error \
                  --phases examples,coverage,fuzzing --max-examples {2} --seed 1 --request-timeout 20 --no-color \
-                 --exclude-path-regex '/(events|ws)$' --suppress-health-check all {flags}",
+                 --exclude-path-regex '/(events|ws)$' --exclude-name 'POST /api/v1/prices' \
+                 --suppress-health-check all {flags}",
                 setting("SCHEMATHESIS"),
                 server.url(),
                 setting("EXAMPLES"),
