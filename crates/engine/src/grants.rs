@@ -33,6 +33,14 @@ pub struct ValidatedRequest {
     pub(crate) warnings: Vec<String>,
 }
 
+impl ValidatedRequest {
+    /// Returns the events with which the session's log begins.
+    pub(crate) fn first_events(&self) -> Vec<Event> {
+        let created = Event::Created { spec: Box::new(self.spec.clone()) };
+        [created].into_iter().chain(self.opening.clone()).collect()
+    }
+}
+
 impl SharedEngineState {
     /// Validates a request, and resolves the paths that its seats may read. No database is needed.
     pub fn validate_request(

@@ -1,6 +1,6 @@
 //! Creates and starts sessions, one at a time or in a batch.
 
-use protocol::{Event, InvalidInput, Request, SessionId, SessionSpec, SessionState, Workspaces};
+use protocol::{InvalidInput, Request, SessionId, SessionSpec, SessionState, Workspaces};
 use store::{IdempotencyRecord, LeaseHolderKind, SessionTransaction};
 
 use crate::{Engine, Error, IdempotencyKey, Lease, Result, ValidatedRequest, driver::off_thread};
@@ -136,8 +136,7 @@ impl Engine {
         batch: store::NewSessionsTransaction,
         new: &ValidatedRequest,
     ) -> Result<SessionTransaction> {
-        let created = Event::Created { spec: Box::new(new.spec.clone()) };
-        let events: Vec<Event> = [created].into_iter().chain(new.opening.clone()).collect();
+        let events = new.first_events();
         let mut transaction = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
         new.uploads.store(&mut transaction, self.uploader()).await?;
         if let Some(branch) = new.spec.change.as_ref().and_then(|change| change.branch.as_deref()) {

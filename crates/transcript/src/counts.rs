@@ -72,7 +72,7 @@ impl Transcript {
         }
         let names = self.model_names();
         let names: Vec<String> = awaited.iter().map(|seat| names.with_role(&seat.id)).collect();
-        Some(names.join(" and "))
+        Some(protocol::text::list(&names))
     }
 
     /// Returns the seats that were skipped, and the seats of a parallel round that had not yet

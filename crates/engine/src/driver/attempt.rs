@@ -188,7 +188,8 @@ impl SessionDriver<'_> {
                                 Some(_) => deadlines.resume(Instant::now()),
                             }
                         }
-                        if signal != TurnProgressUpdate::Alive && !std::mem::replace(&mut has_begun, true) {
+                        if signal != TurnProgressUpdate::Alive && !has_begun {
+                            has_begun = true;
                             login_lock.release();
                             let backend = request.seat.agent.backend.clone();
                             self.answering.send_if_modified(|backends| backends.insert(backend));

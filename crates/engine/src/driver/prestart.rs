@@ -12,7 +12,7 @@ use std::{
 use futures::FutureExt;
 use jiff::Timestamp;
 use modes::{NextStep, TurnRequest};
-use protocol::{Event, Failure, FailureKind, LogEntry, Request, SessionId};
+use protocol::{Failure, FailureKind, LogEntry, Request, SessionId};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 use transcript::Transcript;
@@ -143,8 +143,7 @@ impl SharedEngineState {
 /// Returns the transcript that the session will have once it is stored, under a placeholder id.
 fn transcript_at_start(new: &ValidatedRequest) -> Option<Transcript> {
     let at = Timestamp::now();
-    let created = Event::Created { spec: Box::new(new.spec.clone()) };
-    let events = [created].into_iter().chain(new.opening.clone());
+    let events = new.first_events().into_iter();
     let log = events.zip(1..).map(|(event, seq)| LogEntry { seq, at, event });
     let mut transcript = modes::fold(SessionId::new(at, 0), log)?;
     transcript.personal_background =

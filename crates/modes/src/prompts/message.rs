@@ -277,7 +277,7 @@ pub(crate) fn render_entry(view: &VisibleTranscript, entry: &LogEntry) -> Option
         // would name the backend.
         Event::SeatSkipped { seat, round, .. }
             if view.visibility() != TurnVisibility::Nothing
-                && !view.transcript.spoke(seat, *round) =>
+                && !view.transcript.is_overtaken_skip(&entry.event) =>
         {
             let name = view.name_of(seat).unwrap_or_else(|| "A seat".to_owned());
             format!("{name} could not take part in round {round}.")
