@@ -24,6 +24,7 @@ mod problem;
 mod settings;
 mod sign_in;
 mod studies;
+mod unread_body;
 mod uploads;
 
 use axum::{
@@ -132,7 +133,8 @@ pub fn dashboard(
         .layer(middleware::from_fn_with_state(request_bytes, guard::limit_request_size))
         .layer(middleware::from_fn_with_state(exposure, guard::require_same_origin))
         .layer(middleware::from_fn(problem::format_errors))
-        .layer(CompressionLayer::new());
+        .layer(CompressionLayer::new())
+        .layer(middleware::map_request(unread_body::drain_in_background));
     if base.is_empty() {
         at_root
     } else {

@@ -100,7 +100,7 @@ impl RemoteServerClient {
     }
 
     /// Returns the error for a request that could not be sent. For a large body it points to the
-    /// size limit, because a server that refuses an upload closes the connection before its reason
+    /// size limit, because a proxy that refuses an upload may close the connection before its reason
     /// can be read.
     fn send_failed(&self, error: &reqwest::Error, body_bytes: usize) -> Error {
         const LARGE_UPLOAD_BYTES: usize = 100_000;

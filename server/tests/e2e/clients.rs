@@ -152,6 +152,6 @@ fn an_upload_that_the_server_refuses_as_too_large_names_the_limit() {
             ),
         );
         let line = format!("review --diff big.diff --backend demo --server {}", server.url());
-        assert_has!(world.run(&line).stderr, "limits.request_bytes");
+        assert_has!(world.run(&line).stderr, "limit of 10 kB (limits.request_bytes)");
     });
 }

@@ -1,6 +1,11 @@
 //! Tests of the web server without a browser: its request guards, and its pages and forms without
 //! JavaScript.
 
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+};
+
 use testkit::{
     ReplyGate, ScriptedReply, Signal, WebSocketClient, assert_has, assert_lacks, signal_all, until,
 };
@@ -107,6 +112,48 @@ fn a_refused_form_keeps_what_was_typed_as_text() {
         let too_large = server.submit(&[("topic", &"x".repeat(20_000))], &[]);
         assert_eq!(too_large.status, 413);
         assert_has!(too_large.body, "limit of 10 kB");
+    });
+}
+
+#[test]
+fn a_client_that_sends_its_whole_request_before_reading_gets_an_early_refusal() {
+    const MEGABYTE: usize = 1_000_000;
+
+    world(|world| {
+        let token = world.add_account("ada", "admin");
+        let server = world.serve("--no-worker");
+        let signed_in = format!("Authorization: Bearer {token}");
+        let send_head = |path: &str, header: &str, length: usize| {
+            let mut connection = TcpStream::connect(&server.address).unwrap();
+            let head = format!(
+                "POST {path} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{header}\r\n\
+                 Content-Length: {length}\r\n\r\n"
+            );
+            connection.write_all(head.as_bytes()).unwrap();
+            connection
+        };
+        let read_response = |mut connection: TcpStream| {
+            let mut response = String::new();
+            connection.read_to_string(&mut response).unwrap();
+            response
+        };
+
+        // Each body is larger than the kernel's buffers, so it cannot be sent unless it is read.
+        for (path, header, length, expected) in [
+            ("/new", "Accept: text/html", 20 * MEGABYTE, "location: /sign-in?next="),
+            ("/uploads?name=a.txt", "Accept: */*", 20 * MEGABYTE, "HTTP/1.1 401"),
+            ("/new", "Origin: http://evil.example", 20 * MEGABYTE, "HTTP/1.1 403"),
+            ("/api/v1/nothing", &signed_in, 20 * MEGABYTE, "HTTP/1.1 404"),
+            ("/new", &signed_in, 20 * MEGABYTE, "did not arrive whole"),
+            ("/api/v1/sessions", &signed_in, 30 * MEGABYTE, "limits.request_bytes"),
+        ] {
+            let mut connection = send_head(path, header, length);
+            connection.write_all(&vec![b'x'; length]).expect(expected);
+            assert_has!(read_response(connection), expected);
+        }
+
+        let waiting = send_head("/api/v1/sessions", "Expect: 100-continue", 30 * MEGABYTE);
+        assert!(read_response(waiting).starts_with("HTTP/1.1 413"));
     });
 }
 

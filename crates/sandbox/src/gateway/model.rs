@@ -174,12 +174,13 @@ impl ModelProxy {
         request: Request<Incoming>,
         recording: &mut GatewayResponseRecorder,
     ) -> Result<Response<Body>, (StatusCode, String)> {
-        let mut credential =
-            (self.route.credential)().await.map_err(|reason| (StatusCode::UNAUTHORIZED, reason))?;
         let (mut head, body) = request.into_parts();
         let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await;
         let mut body =
             body.map_err(|error| (StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?.to_bytes();
+        // The body is read first, because a refusal that leaves it unread can reset the connection.
+        let mut credential =
+            (self.route.credential)().await.map_err(|reason| (StatusCode::UNAUTHORIZED, reason))?;
         if self.is_sealed {
             let refusal =
                 "this session has no access to the internet, through the model's service either";
