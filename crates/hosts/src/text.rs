@@ -15,9 +15,6 @@ use regex::Regex;
 const ESCAPED: &str = r"\`*_[]<>|~$&{}";
 /// The punctuation that may stand around a word without being part of it.
 const SURROUNDING: [char; 10] = ['(', ')', ',', '.', ';', '?', '“', '”', '‘', '’'];
-/// The longest run of backticks that is left whole in code. Markdown parsers such as comrak open no
-/// span of code with more than 80, and would read its contents as Markdown.
-const MAX_BACKTICKS: usize = 32;
 
 /// Matches a word that a host could turn into a mention, a link, an emoji or a reference to an issue,
 /// a label, a milestone or a commit.
@@ -41,11 +38,9 @@ pub fn code_block(text: &str) -> String {
     block_quote(&code(&safe_in_code(&format!("{text}\n"))))
 }
 
-/// Puts a zero-width space into each HTML comment's opening, so that no marker of ours is in the text,
-/// and into each run of backticks that is too long to be enclosed by a longer one.
+/// Puts a zero-width space into each HTML comment's opening, so that no marker of ours is in the text.
 fn safe_in_code(text: &str) -> String {
-    let longest_run = "`".repeat(MAX_BACKTICKS);
-    text.replace("<!--", "<!\u{200b}--").replace(&longest_run, &format!("{longest_run}\u{200b}"))
+    text.replace("<!--", "<!\u{200b}--")
 }
 
 fn push_code(markdown: &mut String, text: &str) {

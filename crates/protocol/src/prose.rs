@@ -173,8 +173,14 @@ pub fn plain_line(markdown: &str, chars: usize) -> String {
 }
 
 /// Formats `text` as Markdown code, with enough backticks that the text cannot close the code
-/// early.
+/// early. A run of backticks that is too long to be enclosed is split by zero-width spaces.
 pub fn code(text: &str) -> String {
+    /// Markdown parsers such as comrak open no span of code with more than 80 backticks, and would
+    /// read its contents as Markdown.
+    const MAX_BACKTICKS: usize = 32;
+
+    let longest_run = "`".repeat(MAX_BACKTICKS);
+    let text = text.replace(&longest_run, &format!("{longest_run}\u{200b}"));
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     if text.contains('\n') {
         let fence = "`".repeat(longest.max(2) + 1);
@@ -188,6 +194,18 @@ pub fn code(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn code_is_enclosed_by_a_fence_that_parsers_accept() {
+        for length in [1, 31, 32, 33, 80, 300] {
+            let text = format!("{} *a*", "`".repeat(length));
+            let span = code(&text);
+            let (fence, rest) = span.split_once(' ').unwrap();
+            let inside = rest.strip_suffix(&format!(" {fence}")).unwrap();
+            assert!(fence.len() <= 80 && !inside.contains(fence), "{span}");
+            assert_eq!(inside.replace('\u{200b}', ""), text);
+        }
+    }
 
     #[test]
     fn a_summary_is_up_to_three_sentences_of_the_first_paragraph() {
