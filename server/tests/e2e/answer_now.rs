@@ -63,6 +63,27 @@ fn a_follow_up_asks_the_seat_that_was_left_out() {
 }
 
 #[test]
+fn an_agent_answers_now_over_mcp_and_the_judge_gets_its_note() {
+    world(|world| {
+        hold_third_seat(&world);
+        let server = world.serve("");
+        let id = world.detach(ASK);
+        wait_for_two_replies(&world, &id);
+        let arguments = json!({"session_id": id, "action": "answer_now", "text": "Weigh cost."});
+        let params = json!({"name": "steer_session", "arguments": arguments});
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let client = server
+            .client()
+            .with("content-type", "application/json")
+            .with("accept", "application/json, text/event-stream");
+        assert_lacks!(client.post("/mcp", call).is(200).body, "\"isError\":true");
+        world.reaches(&id, "completed");
+        assert_answered_without_third_seat(&world, &world.report(&id));
+        assert_has!(world.mock.call("Judge").text, "Weigh cost.");
+    });
+}
+
+#[test]
 fn enter_at_the_terminal_answers_now() {
     world(|world| {
         hold_third_seat(&world);
