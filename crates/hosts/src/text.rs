@@ -30,16 +30,16 @@ static CODE_SPAN: LazyLock<Regex> =
 
 /// Returns `text` as inline code, on one line.
 pub fn code_span(text: &str) -> String {
-    code(&safe_in_code(&headline(text, usize::MAX)))
+    code(&without_comments(&headline(text, usize::MAX)))
 }
 
 /// Returns `text` as a block of code, inside a quotation so that none of its lines is a command.
 pub fn code_block(text: &str) -> String {
-    block_quote(&code(&safe_in_code(&format!("{text}\n"))))
+    block_quote(&code(&without_comments(&format!("{text}\n"))))
 }
 
 /// Puts a zero-width space into each HTML comment's opening, so that no marker of ours is in the text.
-fn safe_in_code(text: &str) -> String {
+fn without_comments(text: &str) -> String {
     text.replace("<!--", "<!\u{200b}--")
 }
 

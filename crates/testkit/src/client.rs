@@ -5,7 +5,7 @@ use std::{
     net::TcpStream,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{HttpResponse, RunningServer, STEP_TIMEOUT, WebSocketClient};
 
@@ -60,6 +60,16 @@ impl HttpClient<'_> {
 
     pub fn submit(&self, fields: &[(&str, &str)]) -> HttpResponse {
         self.server.submit(fields, &self.headers())
+    }
+
+    /// Sends one MCP request, and returns the response's body.
+    #[track_caller]
+    pub fn mcp(&self, method: &str, params: Value) -> String {
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let client = self
+            .with("content-type", "application/json")
+            .with("accept", "application/json, text/event-stream");
+        client.post("/mcp", request).is(200).body
     }
 
     /// Runs a session until it halts, and returns its id.

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::turn_values;
@@ -80,22 +80,15 @@ fn the_api_batch_files_and_mcp_offer_it() {
         world.run("queue add jobs.json").exits(0);
         world.reaches("latest", "completed");
 
-        let mcp = |method: &str, params: Value| {
-            let client = client
-                .with("accept", "application/json, text/event-stream")
-                .with("content-type", "application/json");
-            client
-                .post(
-                    "/mcp",
-                    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}),
-                )
-                .is(200)
-                .body
-        };
-        assert_has!(mcp("tools/list", json!({})), "start_brainstorm", "\"daring\"", "\"editor\"");
+        assert_has!(
+            client.mcp("tools/list", json!({})),
+            "start_brainstorm",
+            "\"daring\"",
+            "\"editor\""
+        );
         let arguments = json!({"problem": "Through MCP", "backend": "openai", "editor": "openai:own", "max_tokens": 9000});
         assert_has!(
-            mcp("tools/call", json!({"name": "start_brainstorm", "arguments": arguments})),
+            client.mcp("tools/call", json!({"name": "start_brainstorm", "arguments": arguments})),
             "session_id"
         );
         let report = world.reaches("latest", "completed");

@@ -16,11 +16,15 @@ fn hold_third_seat(world: &TestMachine) {
     });
 }
 
-fn wait_for_two_replies(world: &TestMachine, id: &str) {
+/// Queues the question, and returns its session's id once only the third seat is still writing.
+fn ask_until_two_have_replied(world: &TestMachine) -> String {
+    hold_third_seat(world);
+    let id = world.detach(ASK);
     until("two replies and a third call", || {
-        let has_two = world.report(id)["turns"].as_array().unwrap().len() == 2;
+        let has_two = world.report(&id)["turns"].as_array().unwrap().len() == 2;
         (has_two && world.mock.calls().len() == 3).then_some(())
     });
+    id
 }
 
 #[track_caller]
@@ -34,10 +38,8 @@ fn assert_answered_without_third_seat(world: &TestMachine, report: &Value) {
 #[test]
 fn the_slowest_seat_is_cancelled_charged_and_named() {
     world(|world| {
-        hold_third_seat(&world);
         let _server = world.serve("");
-        let id = world.detach(ASK);
-        wait_for_two_replies(&world, &id);
+        let id = ask_until_two_have_replied(&world);
         let output = world.run("verdict latest --now").exits(0);
         assert_has!(output.stdout, "slow was missing from round 1", "before it had replied");
         assert_answered_without_third_seat(&world, &world.report(&id));
@@ -50,10 +52,8 @@ fn the_slowest_seat_is_cancelled_charged_and_named() {
 #[test]
 fn a_follow_up_asks_the_seat_that_was_left_out() {
     world(|world| {
-        hold_third_seat(&world);
         let server = world.serve("");
-        let id = world.detach(ASK);
-        wait_for_two_replies(&world, &id);
+        let id = ask_until_two_have_replied(&world);
         let path = format!("/api/v1/sessions/{id}/verdict?wait=60");
         server.client().post(&path, json!({"now": true})).is(200);
         world.run("continue latest Why").exits(0);
@@ -65,18 +65,11 @@ fn a_follow_up_asks_the_seat_that_was_left_out() {
 #[test]
 fn an_agent_answers_now_over_mcp_and_the_judge_gets_its_note() {
     world(|world| {
-        hold_third_seat(&world);
         let server = world.serve("");
-        let id = world.detach(ASK);
-        wait_for_two_replies(&world, &id);
+        let id = ask_until_two_have_replied(&world);
         let arguments = json!({"session_id": id, "action": "answer_now", "text": "Weigh cost."});
         let params = json!({"name": "steer_session", "arguments": arguments});
-        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-        let client = server
-            .client()
-            .with("content-type", "application/json")
-            .with("accept", "application/json, text/event-stream");
-        assert_lacks!(client.post("/mcp", call).is(200).body, "\"isError\":true");
+        assert_lacks!(server.client().mcp("tools/call", params), "\"isError\":true");
         world.reaches(&id, "completed");
         assert_answered_without_third_seat(&world, &world.report(&id));
         assert_has!(world.mock.call("Judge").text, "Weigh cost.");

@@ -30,22 +30,17 @@ fn mcp_process(world: &TestMachine) -> RunningProcess {
     mcp_process
 }
 
-fn steering_call(arguments: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "steer_session", "arguments": arguments}})
-}
-
 fn steer_over_stdio(world: &TestMachine, arguments: Value) -> String {
     let mut mcp_process = mcp_process(world);
-    mcp_process.type_in(format!("{}\n", steering_call(arguments)));
+    let params = json!({"name": "steer_session", "arguments": arguments});
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    mcp_process.type_in(format!("{call}\n"));
     mcp_process.shows("isError");
     mcp_process.finish().stdout
 }
 
 fn steer_over_http(client: &HttpClient, arguments: Value) -> String {
-    let client = client
-        .with("content-type", "application/json")
-        .with("accept", "application/json, text/event-stream");
-    client.post("/mcp", steering_call(arguments)).is(200).body
+    client.mcp("tools/call", json!({"name": "steer_session", "arguments": arguments}))
 }
 
 #[test]
